@@ -1,0 +1,24 @@
+"""Translate with an EDWARD bundle. Imports no torch, and sends nothing over the network."""
+
+import os
+from typing import TYPE_CHECKING
+
+from edward_runtime.errors import EdwardError
+
+if TYPE_CHECKING:
+    from edward_runtime.translator import Translator
+
+__all__ = ["EdwardError", "Translator"]
+__version__ = "0.1.0"
+
+# ONNX Runtime reports to its maker unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+def __getattr__(name: str) -> object:
+    # On first use, so that `edward --help` does not wait for NumPy.
+    if name == "Translator":
+        from edward_runtime.translator import Translator
+
+        return Translator
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

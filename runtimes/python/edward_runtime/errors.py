@@ -1,0 +1,15 @@
+"""The errors that a user can act on."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class EdwardError(Exception):
+    """Bad input or a missing tool. The message gives the fact, the cause and the way out."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, or all of them if none is near."""
+    choices = list(choices)
+    nearest = get_close_matches(word, choices, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(choices)}."

@@ -1,0 +1,106 @@
+"""The content of a bundle's manifest.json."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "manifest.json"
+
+Version = Annotated[str, Meta(pattern=r"^\d{1,9}(\.\d{1,9})*$")]
+
+
+class File(Struct, frozen=True):
+    bytes: int
+    sha256: str
+
+
+class Port(Struct, frozen=True):
+    """One input or output of a graph. A word in its shape names a dimension that may vary."""
+
+    name: str
+    dtype: str
+    shape: tuple[int | str, ...]
+
+
+class Graph(Struct, frozen=True):
+    file: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+
+class Graphs(Struct, frozen=True):
+    encode: Graph
+    step: Graph
+
+
+class Engine(Struct, frozen=True):
+    """The stock runtime that opens the graphs."""
+
+    name: str
+    least_version: Version
+
+
+class VariantInfo(Struct, frozen=True):
+    width: int
+    routing: str
+    total_parameters: int
+    active_parameters: int
+    active_experts: float
+
+
+class Limits(Struct, frozen=True):
+    max_length: Annotated[int, Meta(ge=2)]
+    """Most tokens in a sentence, its end token included."""
+
+
+class Origin(Struct, frozen=True):
+    """The checkpoint that the bundle was cut from."""
+
+    name: str
+    sha256: str
+    location: str
+    """`starter`, or where it lay as seen from the bundle. Only a hint: the hash decides."""
+
+
+class Validation(Struct, frozen=True, kw_only=True):
+    """The gate's figures. Fractions run from 0 to 1, and a delta is the bundle's gain."""
+
+    passed: bool
+    failures: tuple[str, ...]
+    executed_with: str
+    corpus: str
+    sentences: int
+    identical_fraction: float
+    top1_agreement: float
+    close_logits_fraction: float
+    median_kl: float | None
+    """None if the logits were not finite."""
+    chrf: float
+    bleu: float
+    chrf_delta: float
+    bleu_delta: float
+    cut_chrf_delta: float
+    """The reference at this width, against the uncut model."""
+    total_chrf_delta: float
+    """The bundle, against the uncut model."""
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    kind: Literal["bundle"] = "bundle"
+    format_version: int = FORMAT_VERSION
+    least_runtime_version: Version
+    target: str
+    precision: str
+    engine: Engine
+    variant: VariantInfo
+    directions: Annotated[tuple[str, ...], Meta(min_length=1)]
+    """A graph's `direction` input is an index into this list."""
+    limits: Limits
+    vocabulary: str
+    graphs: Graphs
+    checkpoint: Origin
+    licence: str
+    credits: tuple[str, ...]
+    validation: Validation | None
+    files: dict[str, File]
