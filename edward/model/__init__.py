@@ -1,0 +1,1 @@
+"""The model, in plain PyTorch and without I/O."""

@@ -1,0 +1,48 @@
+"""The Mixture-of-Experts block: routed experts plus a direction-aware shared one."""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor, nn
+
+from edward.model.config import ModelConfig
+from edward.model.experts import Experts
+from edward.model.router import Router, Routing
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What one pass through the model tells its blocks, and what they report back."""
+
+    width: int
+    direction_b: Tensor
+    dense: bool = False
+    routings: list[Routing] = field(default_factory=list)
+    """Each block appends its choice here."""
+
+
+class MixtureOfExperts(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.damping = config.shared_damping
+        self.router = Router(config)
+        self.routed = Experts(config.experts, config.size, config.widths[-1])
+        self.shared = Experts(1, config.size, config.widths[-1])
+        self.film = nn.Linear(config.direction_size, 2 * config.size, bias=False)
+        nn.init.zeros_(self.film.weight)
+
+    def modulation(self, direction_bc: Tensor) -> tuple[Tensor, Tensor]:
+        """The scale 1 + γ and the shift β of the shared expert's input."""
+        gamma_bd, beta_bd = self.film(direction_bc).chunk(2, dim=-1)
+        return 1 + gamma_bd, beta_bd
+
+    def forward(self, x_bsd: Tensor, direction_bc: Tensor, real_bs: Tensor, run: Pass) -> Tensor:
+        routing = self.router(x_bsd, direction_bc, real_bs)
+        run.routings.append(routing)
+        mix = self.routed.dense if run.dense else self.routed.sparse
+        routed_td = mix(x_bsd.flatten(0, 1), routing.gate_te, run.width)
+
+        scale_bd, shift_bd = self.modulation(direction_bc)
+        modulated_td = (x_bsd * scale_bd[:, None] + shift_bd[:, None]).flatten(0, 1)
+        damping_t1 = self.damping * routing.real_t[:, None]
+        shared_td = self.shared.dense(modulated_td, damping_t1, run.width)
+        return (routed_td + shared_td).view_as(x_bsd)
