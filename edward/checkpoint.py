@@ -1,0 +1,126 @@
+"""A checkpoint: a folder with one trained elastic model. Opening one runs no code from it."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from edward.data.corpus import SamplePair
+from edward.locations import CONFIG_FILE, WEIGHTS_FILE, find_model, is_bundle, is_starter
+from edward.model.config import ModelConfig
+from edward.model.transformer import Transformer
+from edward.progress import SILENT, Progress
+from edward_runtime.documents import format_document, read_document
+from edward_runtime.errors import EdwardError
+from edward_runtime.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+VOCABULARY_FILE = "vocabulary.model"
+SAMPLE_FILE = "valid.jsonl"
+
+
+class Description(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of config.json."""
+
+    kind: Literal["checkpoint"] = "checkpoint"
+    format_version: int = FORMAT_VERSION
+    directions: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    model: ModelConfig
+    licence: str = ""
+    credits: tuple[str, ...] = ()
+    """With the licence, these go on into every model and bundle made from this one."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    description: Description
+    model: Transformer
+    """In fp32 on the CPU, whatever precision it was stored at."""
+    vocabulary: Vocabulary
+    sample: tuple[SamplePair, ...]
+    """Held-out pairs, on which exports are validated."""
+    sha256: str
+    """Of the weights and the vocabulary."""
+
+    @property
+    def name(self) -> str:
+        return "starter" if is_starter(self.path) else self.path.resolve().name
+
+    @property
+    def directions(self) -> tuple[str, ...]:
+        return self.description.directions
+
+
+def read_description(path: Path) -> Description:
+    return read_document(path / CONFIG_FILE, Description, FORMAT_VERSION)
+
+
+def load_checkpoint(model: str | Path | None, progress: Progress = SILENT) -> Checkpoint:
+    path = find_model(model, progress)
+    if is_bundle(path):
+        raise EdwardError(f"{path} is a bundle.\nGive the checkpoint that it was exported from.")
+    description = read_description(path)
+    with reading(path / VOCABULARY_FILE) as file:
+        vocabulary = Vocabulary(file.read_bytes(), str(file))
+        if len(vocabulary) != description.model.vocabulary_size:
+            raise ValueError(f"its {len(vocabulary)} pieces are not what {CONFIG_FILE} says")
+    with reading(path / SAMPLE_FILE) as file:
+        sample = msgspec.json.Decoder(SamplePair).decode_lines(file.read_bytes())
+    with reading(path / WEIGHTS_FILE) as file:
+        content = file.read_bytes()
+        transformer = _with_weights(description, safetensors.torch.load(content))
+    digest = hashlib.sha256(content)
+    digest.update(vocabulary.serialized)
+    return Checkpoint(path, description, transformer, vocabulary, tuple(sample), digest.hexdigest())
+
+
+def write_checkpoint(
+    folder: Path,
+    description: Description,
+    weights: Mapping[str, Tensor],
+    vocabulary: Vocabulary,
+    sample: Sequence[SamplePair],
+) -> None:
+    (folder / CONFIG_FILE).write_bytes(format_document(description))
+    (folder / VOCABULARY_FILE).write_bytes(vocabulary.serialized)
+    (folder / SAMPLE_FILE).write_bytes(msgspec.json.Encoder().encode_lines(sample))
+    write_tensors(folder / WEIGHTS_FILE, weights)
+
+
+def write_tensors(
+    path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None
+) -> None:
+    # By way of bytes, so that a full disk is an OSError and the file gets the usual permissions.
+    on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    path.write_bytes(safetensors.torch.save(on_cpu, metadata))
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[Path]:
+    """Turn whatever goes wrong with one file of a checkpoint into an error that names it."""
+    try:
+        yield file
+    except (OSError, ValueError, msgspec.DecodeError, SafetensorError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise EdwardError(
+            f"{file} is missing or damaged: {cause}.\nRestore it from a good copy."
+        ) from error
+
+
+def _with_weights(description: Description, weights: Mapping[str, Tensor]) -> Transformer:
+    with torch.random.fork_rng(devices=[]):
+        model = Transformer(description.model, len(description.directions))
+    expected = {name: weight.shape for name, weight in model.state_dict().items()}
+    if expected != {name: weight.shape for name, weight in weights.items()}:
+        raise ValueError(f"its tensors do not fit the model that {CONFIG_FILE} describes")
+    model.load_state_dict(weights)
+    return model.eval().requires_grad_(False)

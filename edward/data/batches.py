@@ -1,0 +1,102 @@
+"""An endless, repeatable stream of batches of about equal token count."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from edward.data.augment import AugmentConfig, draw_changes
+from edward.data.tokenized import Example, TrainingSet
+from edward_runtime.backend import pad
+from edward_runtime.vocabulary import Vocabulary
+
+# Examples sorted by length together: enough for tight batches, few enough to hold in memory.
+_POOL = 25_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    source_bs: Tensor
+    real_bs: Tensor
+    """False on padding."""
+    target_bt: Tensor
+    """The decoder's input: the start token, then the translation."""
+    label_bt: Tensor
+    """What it should predict: the translation, then the end token."""
+    real_bt: Tensor
+    direction_b: Tensor
+    tokens: int
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(v.to(device) if torch.is_tensor(v) else v for v in vars(self).values()))
+
+
+class Cursor(NamedTuple):
+    """The place of the next batch in the stream."""
+
+    epoch: int = 0
+    pool: int = 0
+    batch: int = 0
+
+
+@dataclass(frozen=True)
+class BatchStream:
+    examples: TrainingSet
+    vocabulary: Vocabulary
+    augment: AugmentConfig
+    batch_tokens: int
+    max_length: int
+    seed: int
+
+    def starting_at(self, cursor: Cursor) -> Iterator[tuple[Batch, Cursor]]:
+        """Yield each batch with the cursor that follows it."""
+        epoch, first_pool, first_batch = cursor
+        while True:
+            order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
+            pools = np.array_split(order, -(-len(order) // _POOL))
+            for pool in range(first_pool, len(pools)):
+                groups = self._group(pools[pool].tolist(), Random(f"{self.seed}/{epoch}/{pool}"))
+                for index in range(first_batch, len(groups)):
+                    yield collate(groups[index], self.vocabulary), Cursor(epoch, pool, index + 1)
+                first_batch = 0
+            epoch, first_pool = epoch + 1, 0
+
+    def _group(self, indices: list[int], random: Random) -> list[list[Example]]:
+        examples = [self._augmented(self.examples[index], random) for index in indices]
+        examples.sort(
+            key=lambda example: (example.length, len(example.target), len(example.source))
+        )
+        groups: list[list[Example]] = [[]]
+        for example in examples:
+            if groups[-1] and (len(groups[-1]) + 1) * example.length > self.batch_tokens:
+                groups.append([])
+            groups[-1].append(example)
+        random.shuffle(groups)
+        return groups
+
+    def _augmented(self, example: Example, random: Random) -> Example:
+        changes = draw_changes(self.augment, random)
+        if not changes:
+            return example
+        encode, decode = self.vocabulary.encode, self.vocabulary.decode
+        source, target = decode(example.source), decode(example.target)
+        for change in changes:
+            source, target = change(source, target, random)
+        changed = Example(encode(source), encode(target), example.direction)
+        return changed if changed.length <= self.max_length else example
+
+
+def collate(examples: Sequence[Example], vocabulary: Vocabulary) -> Batch:
+    def padded(rows: list[list[int]]) -> tuple[Tensor, Tensor]:
+        ids, lengths = map(torch.from_numpy, pad(rows, vocabulary.pad))
+        return ids, torch.arange(ids.shape[1]) < lengths[:, None]
+
+    source_bs, real_bs = padded([[*example.source, vocabulary.end] for example in examples])
+    target_bt, real_bt = padded([[vocabulary.start, *example.target] for example in examples])
+    label_bt, _ = padded([[*example.target, vocabulary.end] for example in examples])
+    direction_b = torch.tensor([example.direction for example in examples])
+    return Batch(source_bs, real_bs, target_bt, label_bt, real_bt, direction_b, int(real_bt.sum()))

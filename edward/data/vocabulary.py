@@ -1,0 +1,55 @@
+"""Learning a vocabulary."""
+
+import io
+from collections.abc import Iterable
+from itertools import islice
+from random import Random
+
+import sentencepiece
+
+from edward_runtime.errors import EdwardError
+from edward_runtime.vocabulary import Vocabulary
+
+PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
+"""Private-use characters with a piece each. They stand in for spans that must be copied."""
+
+_SAMPLE_SENTENCES = 1_000_000
+
+
+def learn_vocabulary(sentences: Iterable[str], size: int) -> Vocabulary:
+    """A unigram model of at most `size` pieces, which spells any other text in bytes."""
+    serialized = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(_sample(sentences, _SAMPLE_SENTENCES)),
+            model_writer=serialized,
+            vocab_size=size,
+            hard_vocab_limit=False,
+            byte_fallback=True,
+            character_coverage=0.9999,
+            split_digits=True,
+            user_defined_symbols=list(PLACEHOLDERS),
+            pad_id=0,
+            unk_id=1,
+            bos_id=2,
+            eos_id=3,
+            num_threads=4,  # The result depends on it, so it is the same everywhere.
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        raise EdwardError(
+            f"no vocabulary of {size} pieces could be learned from this corpus "
+            f"({str(error).rpartition('] ')[2].strip() or 'it has no usable sentence'}).\n"
+            "Raise it with --set model.vocabulary_size=N, or check the corpus."
+        ) from error
+    return Vocabulary(serialized.getvalue())
+
+
+def _sample(sentences: Iterable[str], count: int) -> list[str]:
+    """A uniform, repeatable sample in bounded memory."""
+    stream, random = iter(sentences), Random(0)
+    kept = list(islice(stream, count))
+    for seen, sentence in enumerate(stream, start=count + 1):
+        if (slot := random.randrange(seen)) < count:
+            kept[slot] = sentence
+    return kept

@@ -1,0 +1,34 @@
+"""Translation quality, as sacreBLEU scores it."""
+
+from collections.abc import Sequence
+
+from sacrebleu.metrics import BLEU, CHRF, TER
+
+from edward_runtime.directions import languages_of
+
+Lines = Sequence[str]
+
+
+def bleu(outputs: Lines, references: Lines, direction: str) -> float:
+    return _bleu_for(direction).corpus_score(outputs, [references]).score
+
+
+def chrf(outputs: Lines, references: Lines) -> float:
+    return CHRF().corpus_score(outputs, [references]).score
+
+
+def ter(outputs: Lines, references: Lines) -> float:
+    return TER().corpus_score(outputs, [references]).score
+
+
+def bleu_signature(direction: str) -> str:
+    metric = _bleu_for(direction)
+    metric.corpus_score([""], [[""]])  # It learns the number of references from a score.
+    return str(metric.get_signature())
+
+
+def _bleu_for(direction: str) -> BLEU:
+    target = languages_of(direction)[1].partition("_")[0]
+    # Scripts without spaces; sacreBLEU's own choice for Japanese needs MeCab.
+    tokenizer = {"zh": "zh", "ja": "char", "th": "char"}.get(target, "13a")
+    return BLEU(tokenize=tokenizer, force=True)

@@ -1,0 +1,35 @@
+"""Turns a finished run into the packaged starter: `python -m edward.starter.pack RUN`."""
+
+import sys
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from edward.checkpoint import load_checkpoint, write_checkpoint
+from edward.data.corpus import SamplePair, open_corpus
+from edward.locations import SAMPLE_CORPUS, STARTER
+from edward.storage import locked, staged
+from edward.train.run_folder import own_files
+
+_CREDIT = (
+    "Trained on sentences by the contributors of Tatoeba (tatoeba.org), licensed CC BY 2.0 FR. "
+    "Keep this credit with the model."
+)
+
+
+def pack(run: Path, out: Path = STARTER) -> None:
+    """Halve the weights, and put model-written pairs in place of the corpus's own sentences."""
+    checkpoint, corpus = load_checkpoint(run), open_corpus(SAMPLE_CORPUS)
+    description = replace(checkpoint.description, licence="Apache-2.0", credits=(_CREDIT,))
+    weights = {name: weight.half() for name, weight in checkpoint.model.state_dict().items()}
+    sample = [
+        SamplePair(direction, *pair)
+        for direction in checkpoint.directions
+        for pair in corpus.pairs("valid", direction)
+    ]
+    with locked(out), staged(out, "checkpoint", own_files) as folder:
+        write_checkpoint(folder, description, weights, checkpoint.vocabulary, sample)
+
+
+if __name__ == "__main__":
+    pack(Path(sys.argv[1]))

@@ -1,0 +1,5 @@
+"""Training."""
+
+from edward.train.run import TrainResult, train
+
+__all__ = ["TrainResult", "train"]

@@ -1,0 +1,56 @@
+"""How a model is trained."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from edward.data.augment import AugmentConfig
+from edward.model.config import ModelConfig, Positive, Share
+
+NonNegative = Annotated[float, Meta(ge=0)]
+
+
+class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    steps: Positive = 100_000
+    """Updates in all, across resumes."""
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 1
+    batch_tokens: Positive = 4096
+    """Tokens in a micro-batch, on its longer side and with padding. Memory grows with it."""
+    accumulate: Positive = 1
+    """Micro-batches in an update."""
+
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    """With muon, the layers' matrices take orthogonalised steps; the rest stays with AdamW."""
+    learning_rate: Annotated[float, Meta(gt=0)] = 7e-4
+    warmup_steps: Positive = 4000
+    schedule: Literal["inverse_sqrt", "constant"] = "inverse_sqrt"
+    """The rate after warm-up. It never depends on `steps`, so that any run can be extended."""
+    cooldown_start: Annotated[int, Meta(ge=0)] = 0
+    cooldown_steps: Annotated[int, Meta(ge=0)] = 0
+    """From `cooldown_start`, the rate falls in a line to zero over this many steps; 0 is never."""
+    weight_decay: NonNegative = 0.01
+    clip_norm: Annotated[float, Meta(gt=0)] = 1.0
+    average_over: Share = 0.03
+    """The weights that are validated and kept average about this last share of the steps."""
+
+    label_smoothing: Share = 0.1
+    consistency: NonNegative = 1.0
+    """λ, the weight of the symmetric KL between the two passes."""
+    active_experts: Annotated[float, Meta(ge=1)] = 1.25
+    """ρ, the number of routed experts for a token that the sparsity loss aims at."""
+    sparsity_weight: NonNegative = 0.1
+    balance_weight: NonNegative = 0.01
+
+    log_every: Positive = 20
+    checkpoint_every: Positive = 500
+    validate_every: Positive = 2000
+    valid_sentences: Positive = 500
+    """Validation pairs for each direction. They are also the checkpoint's validation sample."""
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The tables of a config file."""
+
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    augment: AugmentConfig = AugmentConfig()

@@ -1,0 +1,56 @@
+"""Muon (Jordan et al., 2024): momentum, with each matrix's step made orthogonal.
+
+`torch.optim.Muon` takes only 2-D parameters, not a bank of experts, and iterates in bfloat16,
+which most CPUs emulate at a fraction of fp32's speed.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from edward.train.lanes import Map
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, lanes: Map = map
+    ) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self._map = lanes
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            steps = self._map(orthogonalise, list(map(self._look_ahead, group["params"])))
+            for weight, step in zip(group["params"], steps, strict=True):
+                # Sized like an AdamW step, so that both can share one learning rate.
+                size = 0.2 * math.sqrt(max(weight.shape[-2:]))
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.add_(step, alpha=-group["lr"] * size)
+
+    def _look_ahead(self, weight: Tensor) -> Tensor:
+        """The gradient with Nesterov momentum."""
+        assert weight.grad is not None
+        if not self.state[weight]:
+            self.state[weight]["momentum"] = torch.zeros_like(weight)
+        momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+        return weight.grad.lerp(momentum, _MOMENTUM)
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Move the singular values of each matrix close to one."""
+    tall = matrices.shape[-2] > matrices.shape[-1]
+    x = matrices.reshape(-1, *matrices.shape[-2:])
+    x = x.mT if tall else x
+    x = x / torch.linalg.matrix_norm(x, keepdim=True).clamp_min(1e-12)
+    a, b, c = _NEWTON_SCHULZ
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return (x.mT if tall else x).reshape(matrices.shape)

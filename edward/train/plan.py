@@ -1,0 +1,114 @@
+"""Settling what a call to `train` asks for, and refusing what cannot be, before any work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from edward.checkpoint import Checkpoint, load_checkpoint
+from edward.data.corpus import open_corpus
+from edward.data.prepare import TrainingText
+from edward.locations import SAMPLE_CORPUS
+from edward.progress import Progress
+from edward.train.config import Config
+from edward.train.run_folder import RunState
+from edward.train.settings import Settings, build_config, preset_settings, settings_of
+from edward_runtime.directions import find_direction
+from edward_runtime.errors import EdwardError
+
+# The packaged sample is 200 pairs: more steps would only learn it by heart.
+_SAMPLE_STEPS = 30
+_SHAPELESS = {"model.dropout", "model.jitter", "model.max_length"}
+_BOOKKEEPING = {"train.steps", "train.log_every", "train.checkpoint_every", "train.validate_every"}
+_COOLDOWN = {"train.cooldown_start", "train.cooldown_steps"}
+
+
+@dataclass(frozen=True)
+class Request:
+    corpora: Sequence[str | Path]
+    directions: Sequence[str]
+    preset: str | None
+    settings: Settings
+    init: str | Path | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    text: TrainingText
+    parent: Checkpoint | None
+    """Where the vocabulary, the weights and the list of directions come from."""
+
+
+def plan_new(request: Request, progress: Progress) -> Plan:
+    init, preset, defaults = request.init, request.preset, {}
+    if not request.corpora and not preset:
+        init, defaults = init or "starter", {"train.steps": _SAMPLE_STEPS}
+        progress.note(f"No corpus given: fine-tuning {init} on the packaged sample.")
+    parent = load_checkpoint(init) if init else None
+    base = preset_settings(preset or ("finetune" if parent else "starter")) | defaults
+    if parent:
+        inherited = _model_settings(Config(model=parent.description.model))
+        config = build_config(base | inherited | request.settings)
+        if changed := _differences(inherited, _model_settings(config), _SHAPELESS):
+            raise EdwardError(
+                f"the model of {init} is fixed, but {changed}.\n"
+                "Leave that setting out, or train a new model with --preset."
+            )
+    else:
+        config = build_config(base | request.settings)
+    return Plan(
+        config, _text(request.corpora or [SAMPLE_CORPUS], request.directions, parent), parent
+    )
+
+
+def plan_resumed(request: Request, out: Path, state: RunState) -> Plan:
+    """Whatever the request leaves out is as it was; whatever it gives must be as it was."""
+    stored, parent = settings_of(state.config), load_checkpoint(out)
+    preset = preset_settings(request.preset) if request.preset else {}
+    if request.init:
+        preset = {key: value for key, value in preset.items() if not key.startswith("model.")}
+    config = build_config(stored | preset | request.settings)
+
+    # A cooldown may be planned or moved for as long as it has not begun.
+    trains = (state.config.train, config.train)
+    cooling = any(train.cooldown_steps and train.cooldown_start < state.step for train in trains)
+    free = _BOOKKEEPING if cooling else _BOOKKEEPING | _COOLDOWN
+    if changed := _differences(stored, settings_of(config), free):
+        raise cannot_resume(out, changed)
+    directions = request.directions or state.directions
+    if set(directions) != set(state.directions):
+        raise cannot_resume(out, f"it was trained on {', '.join(state.directions)}")
+    return Plan(config, _text(request.corpora or state.corpora, state.directions, parent), parent)
+
+
+def cannot_resume(out: Path, cause: str) -> EdwardError:
+    return EdwardError(
+        f"{out} cannot be resumed: {cause}.\n"
+        f"Undo the change, or start a new run from its weights with --init {out}."
+    )
+
+
+def _text(
+    locations: Sequence[str | Path], directions: Sequence[str], parent: Checkpoint | None
+) -> TrainingText:
+    corpora = [open_corpus(location) for location in locations]
+    if not directions:
+        directions = [direction for corpus in corpora for direction in corpus.directions]
+        if parent:
+            directions = [d for d in directions if d in parent.directions] or directions
+    if parent:
+        for direction in directions:
+            find_direction(direction, parent.directions)
+    return TrainingText(corpora, list(dict.fromkeys(directions)))
+
+
+def _model_settings(config: Config) -> Settings:
+    return {key: value for key, value in settings_of(config).items() if key.startswith("model.")}
+
+
+def _differences(before: Mapping[str, object], after: Mapping[str, object], free: set[str]) -> str:
+    return ", ".join(
+        f"{key} was {value} and is now {after[key]}"
+        for key, value in before.items()
+        if key not in free and after[key] != value
+    )

@@ -1,0 +1,134 @@
+"""A checkpoint while it is being trained: its log, and the state that a resume needs."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from safetensors import safe_open
+from torch import Tensor
+
+from edward.checkpoint import (
+    SAMPLE_FILE,
+    VOCABULARY_FILE,
+    Description,
+    read_description,
+    reading,
+    write_checkpoint,
+    write_tensors,
+)
+from edward.data.batches import Cursor
+from edward.data.corpus import SamplePair
+from edward.locations import CONFIG_FILE, WEIGHTS_FILE
+from edward.storage import partial_name, staged, staged_file
+from edward.train.config import Config
+from edward_runtime.errors import EdwardError
+from edward_runtime.vocabulary import Vocabulary
+
+STATE_FILE = "resume.safetensors"
+LOG_FILE = "log.jsonl"
+
+
+class Score(msgspec.Struct, frozen=True):
+    direction: str
+    width: int
+    bleu: float
+
+
+class Validation(msgspec.Struct, frozen=True):
+    step: int
+    scores: tuple[Score, ...]
+
+    @property
+    def bleu(self) -> float:
+        return sum(score.bleu for score in self.scores) / len(self.scores)
+
+
+class RunState(msgspec.Struct, kw_only=True):
+    """All of a run's state that is not a tensor."""
+
+    config: Config
+    corpora: tuple[str, ...]
+    directions: tuple[str, ...]
+    fingerprint: str
+    step: int = 0
+    cursor: Cursor = Cursor()
+    tokens: int = 0
+    seconds: float = 0.0
+    """Spent on updates."""
+    active_experts: float = 0.0
+    validated_step: int = 0
+    best: Validation | None = None
+    log_bytes: int = 0
+
+
+def own_files(folder: Path) -> Set[str]:
+    try:
+        read_description(folder)
+    except EdwardError:
+        return set()
+    names = {CONFIG_FILE, WEIGHTS_FILE, VOCABULARY_FILE, SAMPLE_FILE, STATE_FILE, LOG_FILE}
+    return names | set(map(partial_name, names))
+
+
+def read_state(folder: Path) -> RunState:
+    if not (folder / STATE_FILE).exists():
+        raise EdwardError(
+            f"{folder} has no {STATE_FILE}, so it cannot be resumed.\n"
+            f"Train on from its weights with --init {folder} and another --out."
+        )
+    with reading(folder / STATE_FILE) as path, safe_open(path, "pt") as file:
+        return msgspec.json.decode((file.metadata() or {}).get("state", ""), type=RunState)
+
+
+def read_state_tensors(folder: Path) -> dict[str, Tensor]:
+    with reading(folder / STATE_FILE) as path, safe_open(path, "pt") as file:
+        return {name: file.get_tensor(name).clone() for name in list(file.keys())}
+
+
+@dataclass
+class RunFolder:
+    """Appears, whole, at the first save. After that each file is replaced in one step."""
+
+    path: Path
+    description: Description
+    vocabulary: Vocabulary
+    sample: Sequence[SamplePair]
+    exists: bool
+    _unwritten: bytearray = field(default_factory=bytearray)
+
+    def log(self, **record: object) -> None:
+        self._unwritten += msgspec.json.encode(record) + b"\n"
+        if self.exists:
+            self._write_log(self.path)
+
+    def rewind_log(self, size: int) -> None:
+        """Forget what was logged after the state that is being resumed."""
+        with (self.path / LOG_FILE).open("ab") as log:
+            log.truncate(min(size, log.tell()))
+
+    def save(
+        self, state: RunState, tensors: Mapping[str, Tensor], weights: Mapping[str, Tensor]
+    ) -> None:
+        if self.exists:
+            with staged_file(self.path / STATE_FILE) as file:
+                self._write_state(self.path, file, state, tensors)
+            with staged_file(self.path / WEIGHTS_FILE) as file:
+                write_tensors(file, weights)
+            return
+        with staged(self.path, "checkpoint", own_files) as folder:
+            write_checkpoint(folder, self.description, weights, self.vocabulary, self.sample)
+            self._write_state(folder, folder / STATE_FILE, state, tensors)
+        self.exists = True
+
+    def _write_state(
+        self, folder: Path, file: Path, state: RunState, tensors: Mapping[str, Tensor]
+    ) -> None:
+        state.log_bytes = self._write_log(folder)
+        write_tensors(file, tensors, {"state": msgspec.json.encode(state).decode()})
+
+    def _write_log(self, folder: Path) -> int:
+        with (folder / LOG_FILE).open("ab") as log:
+            log.write(self._unwritten)
+            self._unwritten.clear()
+            return log.tell()
