@@ -1,0 +1,85 @@
+"""Running a bundle beside its reference, on the same sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edward.checkpoint import Checkpoint
+from edward.data.corpus import SamplePair
+from edward.progress import Progress
+from edward.reference import reference_search
+from edward_runtime.backend import Floats
+from edward_runtime.bundle import Bundle
+from edward_runtime.search import Search, Sentences, length_batches, log_softmax
+from edward_runtime.translator import load_search
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """One pair, as each of three models translates it when running free."""
+
+    pair: SamplePair
+    bundle: str
+    reference: str
+    uncut: str
+
+
+@dataclass
+class Comparison:
+    executed_with: str
+    sentences: list[Sentence] = field(default_factory=list)
+    # One entry for each token of the reference's translations, which both models were fed.
+    same_top1: list[bool] = field(default_factory=list)
+    logit_error: list[float] = field(default_factory=list)
+    kl: list[float] = field(default_factory=list)
+
+    def add_tokens(self, expected_tv: Floats, actual_tv: Floats) -> None:
+        with np.errstate(invalid="ignore", over="ignore"):
+            log_p_tv, log_q_tv = log_softmax(expected_tv), log_softmax(actual_tv)
+            self.kl += (np.exp(log_p_tv) * (log_p_tv - log_q_tv)).sum(-1).tolist()
+        self.same_top1 += (expected_tv.argmax(-1) == actual_tv.argmax(-1)).tolist()
+        self.logit_error += np.abs(expected_tv - actual_tv).max(-1).tolist()
+
+
+def compare(
+    bundle: Bundle, checkpoint: Checkpoint, pairs: Sequence[SamplePair], progress: Progress
+) -> Comparison:
+    """The bundle is loaded from its saved files, exactly as an app would load it."""
+    width, widest = bundle.manifest.variant.width, checkpoint.model.config.widths[-1]
+    exported = load_search(bundle)
+    reference = reference_search(checkpoint.model, checkpoint.vocabulary, width)
+    uncut = reference_search(checkpoint.model, checkpoint.vocabulary, widest)
+    comparison = Comparison(exported.backend.name)
+
+    for in_bundle, direction in enumerate(bundle.manifest.directions):
+        in_checkpoint = checkpoint.directions.index(direction)
+        own = [pair for pair in pairs if pair.direction == direction]
+        # Both sides get the same ids, so an overlong sentence can be judged by its beginning.
+        ids = [checkpoint.vocabulary.encode(p.source)[: reference.max_length - 1] for p in own]
+        for rows in length_batches(ids):
+            progress.status(f"Validating width {width}", len(comparison.sentences) / len(pairs))
+            sources = [ids[row] for row in rows]
+            expected = reference.run(sources, in_checkpoint)
+            best = expected if width == widest else uncut.run(sources, in_checkpoint)
+            texts = (
+                _texts(exported, exported.run(sources, in_bundle)),
+                _texts(reference, expected),
+                _texts(uncut, best),
+            )
+            comparison.sentences += map(Sentence, (own[row] for row in rows), *texts)
+
+            length_b = np.array([len(output) for output in expected])
+            steps = zip(
+                reference.force(sources, expected, in_checkpoint),
+                exported.force(sources, expected, in_bundle),
+                strict=True,
+            )
+            for position, (expected_bv, actual_bv) in enumerate(steps):
+                live_b = position <= length_b
+                comparison.add_tokens(expected_bv[live_b], actual_bv[live_b])
+    return comparison
+
+
+def _texts(search: Search, outputs: Sentences) -> list[str]:
+    return [search.vocabulary.decode(ids) for ids in outputs]

@@ -1,0 +1,105 @@
+"""Writing the files of a bundle."""
+
+import os
+from collections.abc import Iterator, Set
+from pathlib import Path
+
+import msgspec
+
+from edward.checkpoint import VOCABULARY_FILE, Checkpoint
+from edward.inspect import measured_size
+from edward.locations import is_starter
+from edward.starter import sample_sentences
+from edward_export.readme import bundle_readme
+from edward_export.targets import load_target
+from edward_export.variant import VariantSpec, cut
+from edward_runtime.bundle import Bundle, describe_file, read_manifest
+from edward_runtime.documents import format_document
+from edward_runtime.errors import EdwardError
+from edward_runtime.manifest import (
+    MANIFEST_FILE,
+    Limits,
+    Manifest,
+    Origin,
+    Validation,
+    VariantInfo,
+)
+from edward_runtime.translator import Translator, load_search
+
+_LEAST_RUNTIME_VERSION = "0.1.0"
+_GOLDEN_SENTENCES = 4
+# Packaged texts for any language. They show whether an app's tokeniser agrees on awkward input.
+_GOLDEN_TEXTS = ("12, 345 + 6.7?", "Café  Zürich – “OK” 🙂")
+
+
+def own_files(folder: Path) -> Set[str]:
+    try:
+        return {MANIFEST_FILE, *(name.partition("/")[0] for name in read_manifest(folder).files)}
+    except EdwardError:
+        return set()
+
+
+def write_model(
+    folder: Path, checkpoint: Checkpoint, spec: VariantSpec, target_name: str, precision: str
+) -> Bundle:
+    """The graphs, the vocabulary and a manifest: enough to run the bundle, and so to judge it."""
+    target, size = load_target(target_name), measured_size(checkpoint, spec.width)
+    graphs = target.write_graphs(cut(checkpoint, spec), precision, folder)
+    (folder / VOCABULARY_FILE).write_bytes(checkpoint.vocabulary.serialized)
+    manifest = Manifest(
+        least_runtime_version=_LEAST_RUNTIME_VERSION,
+        target=target_name,
+        precision=precision,
+        engine=target.ENGINE,
+        variant=VariantInfo(routing=spec.routing, **vars(size)),
+        directions=spec.directions,
+        limits=Limits(checkpoint.model.config.max_length),
+        vocabulary=VOCABULARY_FILE,
+        graphs=graphs,
+        checkpoint=Origin(checkpoint.name, checkpoint.sha256, _location(checkpoint, folder)),
+        licence=checkpoint.description.licence,
+        credits=checkpoint.description.credits,
+        validation=None,
+        files={},
+    )
+    return seal(folder, manifest)
+
+
+def write_documents(bundle: Bundle, validation: Validation | None) -> Bundle:
+    manifest = msgspec.structs.replace(bundle.manifest, validation=validation)
+    golden = msgspec.json.Encoder().encode_lines(list(_golden(bundle)))
+    (bundle.path / "golden.jsonl").write_bytes(golden)
+    (bundle.path / "README.md").write_text(bundle_readme(manifest), encoding="utf-8")
+    return seal(bundle.path, manifest)
+
+
+def seal(folder: Path, manifest: Manifest) -> Bundle:
+    """Write `manifest` with the size and hash of every file that is in the folder now."""
+    paths = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / MANIFEST_FILE)
+    files = {path.relative_to(folder).as_posix(): describe_file(path) for path in paths}
+    sealed = msgspec.structs.replace(manifest, files=files)
+    (folder / MANIFEST_FILE).write_bytes(format_document(sealed))
+    return Bundle(folder, sealed)
+
+
+def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
+    search = load_search(bundle)
+    translator = Translator(search, bundle.manifest.directions)
+    for index, direction in enumerate(translator.directions):
+        for text in (*sample_sentences(direction)[:_GOLDEN_SENTENCES], *_GOLDEN_TEXTS):
+            source_ids = search.vocabulary.encode(text)
+            if len(source_ids) < search.max_length:
+                yield {
+                    "direction": direction,
+                    "text": text,
+                    "source_ids": source_ids,
+                    "output_ids": search.run([source_ids], index)[0],
+                    "translation": translator.translate(text, direction),
+                }
+
+
+def _location(checkpoint: Checkpoint, folder: Path) -> str:
+    if is_starter(checkpoint.path):
+        return "starter"
+    relative = Path(os.path.relpath(checkpoint.path.resolve(), folder.resolve()))
+    return relative.as_posix()

@@ -1,0 +1,214 @@
+"""Lowers a variant to ONNX Runtime's fastest operators, one traced call at a time.
+
+torch.fx gives the variant's wiring, so the model is not written a second time here. The stock
+exporter would spell attention out in many small nodes, need a second tool to quantise, and
+store the tied embedding once in each graph.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import onnx
+from torch import Tensor, fx, nn
+
+from edward.model import attention
+from edward_export.folding import Branches
+from edward_export.quantisation import to_int8
+from edward_export.targets.onnx.graph import GraphBuilder, Value
+from edward_export.variant import Variant
+
+# Weights are uint8 around this zero: int8 ones overflow the 16-bit sums of AVX2, in silence.
+_ZERO = 128
+_ELEMENTWISE = {
+    "add": "Add",
+    "mul": "Mul",
+    "ge": "GreaterOrEqual",
+    "minimum": "Min",
+    "where": "Where",
+    "sigmoid": "Sigmoid",
+    "sin": "Sin",
+    "cos": "Cos",
+}
+
+
+@dataclass(frozen=True)
+class _Weight:
+    """A parameter whose stored form depends on the operator that uses it."""
+
+    name: str
+    tensor: Tensor
+
+
+class _Tracer(fx.Tracer):
+    proxy_buffer_attributes = True
+
+    def __init__(self, method: str) -> None:
+        fused = ("attend", "attend_to_self", "split_heads", "padding_bias")
+        super().__init__(autowrap_functions=tuple(getattr(attention, name) for name in fused))
+        self.traced_func_name = method
+
+    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
+        return isinstance(module, Branches)
+
+
+class Lowering:
+    """Each method named `_NAME` is the rule for the torch function or method NAME."""
+
+    def __init__(self, variant: Variant, precision: str, graph: GraphBuilder) -> None:
+        self.variant, self.graph, self._precision = variant, graph, precision
+        self._op = graph.op
+
+    def call(self, method: str, *arguments: object, module: str = "") -> Any:
+        """Add what a method of the variant, or of one of its modules, computes."""
+        inputs = iter(arguments)
+        results: dict[fx.Node, Any] = {}
+        for node in _Tracer(method).trace(self.variant.get_submodule(module)).nodes:
+            args, kwargs = fx.node.map_arg((node.args, node.kwargs), results.__getitem__)
+            path = f"{module}.{node.target}".lstrip(".")
+            if node.op == "placeholder":
+                results[node] = next(inputs)
+            elif node.op == "get_attr":
+                owner, _, name = path.rpartition(".")
+                results[node] = _Weight(path, getattr(self.variant.get_submodule(owner), name))
+            elif node.op == "call_module":
+                results[node] = self._branches(path, *args)
+            elif node.op != "output":
+                results[node] = self._apply(
+                    getattr(node.target, "__name__", node.target), args, kwargs
+                )
+        return args[0]
+
+    def _apply(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if name in _ELEMENTWISE:
+            return self._op(_ELEMENTWISE[name], *map(self._plain, args))
+        return getattr(self, f"_{name}")(*args, **kwargs)
+
+    # Weights
+
+    def _plain(self, operand: Any) -> Any:
+        if isinstance(operand, _Weight):
+            return self.graph.weight(operand.name, operand.tensor.detach().numpy())
+        return operand
+
+    def _matrix(self, weight: _Weight) -> tuple[Value, Value | None]:
+        """The weight as [input, output], and its scales if it is quantised."""
+        if self._precision == "fp32" or self.variant.is_sensitive(weight.name):
+            return self._plain(_Weight(weight.name, weight.tensor.T)), None
+        quantised = to_int8(weight.tensor.detach())
+        levels = (quantised.level_oi.T.numpy().astype(np.int16) + _ZERO).astype(np.uint8)
+        scales = self.graph.weight(f"{weight.name}.scale", quantised.scale_o.numpy())
+        return self.graph.weight(weight.name, levels), scales
+
+    def _linear(self, x: Value, weight: _Weight, bias: _Weight | None = None) -> Value:
+        matrix, scales = self._matrix(weight)
+        if scales is None:
+            product = self._op("MatMul", x, matrix)
+            return self._op("Add", product, self._plain(bias)) if bias else product
+        zero = self.graph.constant(np.array(_ZERO, np.uint8))
+        kind = "com.microsoft.DynamicQuantizeMatMul"
+        return self._op(kind, x, matrix, scales, zero, self._plain(bias))
+
+    def _embedding(self, ids: Value, table: _Weight, **_: object) -> Value:
+        if table.name != self.variant.TIED:
+            return self._op("Gather", self._plain(table), ids)
+        # Look up columns of the matrix that also gives the logits, so that it is stored once.
+        matrix, scales = self._matrix(table)
+        columns = self._op("Gather", matrix, ids, axis=1)
+        if scales is not None:
+            levels = self._op("Sub", self._float(columns), float(_ZERO))
+            columns = self._op("Mul", levels, self._op("Gather", scales, ids))
+        return self._op("Transpose", columns, perm=[1, 2, 0])
+
+    def _layer_norm(self, x: Value, _: object, weight: _Weight, bias: _Weight, eps: float) -> Value:
+        scale, shift = self._plain(weight), self._plain(bias)
+        return self._op("LayerNormalization", x, scale, shift, epsilon=eps)
+
+    # Attention
+
+    def _padding_bias(self, mask: Value) -> Value:
+        return mask  # MultiHeadAttention takes the mask itself.
+
+    def _split_heads(self, x: Value, heads: int) -> Value:
+        return self._op("Transpose", self._unflatten(x, 2, (heads, -1)), perm=[0, 2, 1, 3])
+
+    def _attend(self, query: Value, memory: list[Value], mask: Value, heads: int) -> Value:
+        return self._attention(1, heads, query, *memory, None, mask)[0]
+
+    def _attend_to_self(
+        self, projected: Value, past: list[Value] | None, mask: Value | None, heads: int
+    ) -> tuple[Value, list[Value]]:
+        inputs = [*self._chunk(projected, 3, dim=-1), None, mask, None, *(past or ())]
+        mixed, *present = self._attention(3 if past else 1, heads, *inputs)
+        return mixed, present
+
+    def _attention(self, outputs: int, heads: int, *inputs: Value | None) -> list[Value]:
+        kind, masked = "com.microsoft.MultiHeadAttention", attention.MASKED
+        return self.graph.multi_op(
+            kind, outputs, *inputs, num_heads=heads, mask_filter_value=masked
+        )
+
+    # Sparse routing
+
+    def _branches(self, path: str, total: Value, x: Value, gates: Value) -> Value:
+        def add_expert(expert: int, total: Value) -> Value:
+            gate = self._op("Gather", gates, self._scalar(expert), axis=2)
+            chosen = self._op("Transpose", self._op("NonZero", gate))
+            output = self.call(
+                "forward", self._op("GatherND", x, chosen), module=f"{path}.{expert}"
+            )
+            weight = self._op("Unsqueeze", self._op("GatherND", gate, chosen), [1])
+            return self._op(
+                "ScatterND", total, chosen, self._op("Mul", output, weight), reduction="add"
+            )
+
+        wanted = self._op("Greater", self._op("ReduceMax", gates, [0, 1], keepdims=0), 0.0)
+        experts = len(list(self.variant.get_submodule(path).children()))
+        for expert, condition in enumerate(self._chunk(wanted, experts, dim=0)):
+            total = self.graph.branch(condition, partial(add_expert, expert, total), total)
+        return total
+
+    # Everything else
+
+    def _silu(self, x: Value, **_: object) -> Value:
+        return self._op("com.microsoft.QuickGelu", x, alpha=1.0)
+
+    def _normalize(self, x: Value, p: int, dim: int, **_: object) -> Value:
+        return self._op("LpNormalization", x, p=p, axis=dim)
+
+    def _amax(self, x: Value, dim: int, keepdim: bool) -> Value:
+        return self._op("ReduceMax", x, [dim], keepdims=keepdim)
+
+    def _pad(self, x: Value, pad: list[int], mode: str = "constant", value: float = 0.0) -> Value:
+        return self._op("Pad", x, list(pad), value, [-1], mode=mode)
+
+    def _cat(self, parts: list[Value], dim: int) -> Value:
+        return self._op("Concat", *parts, axis=dim)
+
+    def _chunk(self, x: Value, chunks: int, dim: int) -> list[Value]:
+        return self.graph.multi_op("Split", chunks, x, axis=dim, num_outputs=chunks)
+
+    def _unflatten(self, x: Value, dim: int, sizes: tuple[int, ...]) -> Value:
+        return self._op("Reshape", x, [0] * dim + list(sizes))
+
+    def _flatten(self, x: Value, start_dim: int) -> Value:
+        return self._unflatten(x, start_dim, (-1,))
+
+    def _getitem(self, x: Any, index: Any) -> Any:
+        if not isinstance(x, Value):
+            return x[index]
+        assert all(part in (None, slice(None)) for part in index), "only new axes are lowered"
+        return self._op("Unsqueeze", x, [axis for axis, part in enumerate(index) if part is None])
+
+    def _float(self, x: Value) -> Value:
+        return self._op("Cast", x, to=onnx.TensorProto.FLOAT)
+
+    def _size(self, x: Value, dim: int) -> Value:
+        return self._op("Gather", self._op("Shape", x), self._scalar(dim))
+
+    def _arange(self, end: Value) -> Value:
+        return self._op("Range", self._scalar(0), end, self._scalar(1))
+
+    def _scalar(self, number: int) -> Value:
+        return self.graph.constant(np.array(number, np.int64))

@@ -1,0 +1,99 @@
+"""`edward validate`, as a function."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from edward.checkpoint import Checkpoint, load_checkpoint
+from edward.data.corpus import SamplePair, open_corpus, shared_directions
+from edward.locations import RUNS
+from edward.progress import SILENT, Progress
+from edward_export.comparison import compare
+from edward_export.gate import Gate, Verdict, judge
+from edward_runtime.bundle import Bundle
+from edward_runtime.errors import EdwardError
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The sentences that a gate runs."""
+
+    name: str
+    pairs: Sequence[SamplePair]
+
+
+def validate(
+    bundle: str | Path,
+    *,
+    checkpoint: str | Path | None = None,
+    corpus: str | Path | None = None,
+    gate: Gate | None = None,
+    progress: Progress = SILENT,
+) -> Verdict:
+    """Run a saved bundle beside the checkpoint that it was cut from. The bundle is not changed."""
+    opened = Bundle.open(bundle)
+    origin = find_origin(opened, checkpoint)
+    sample = choose_sample(origin, opened.manifest.directions, corpus, progress)
+    return run_gate(opened, origin, sample, gate or Gate(), progress)
+
+
+def run_gate(
+    bundle: Bundle, checkpoint: Checkpoint, sample: Sample, gate: Gate, progress: Progress
+) -> Verdict:
+    comparison = compare(bundle, checkpoint, sample.pairs, progress)
+    return judge(comparison, bundle.manifest.precision, gate, sample.name)
+
+
+def choose_sample(
+    checkpoint: Checkpoint,
+    directions: Sequence[str],
+    location: str | Path | None,
+    progress: Progress,
+) -> Sample:
+    """A corpus's valid split, and the checkpoint's sample for the directions that it lacks."""
+    name, pairs = "the checkpoint's validation sample", []
+    if location is not None:
+        corpus = open_corpus(location)
+        name = Path(location).resolve().name
+        pairs = [
+            SamplePair(direction, *pair)
+            for direction in shared_directions(corpus, directions)
+            for pair in corpus.pairs("valid", direction)
+            if pair[0].strip()
+        ]
+        if not pairs:
+            raise EdwardError(f"{location} has no sentences to validate on.\nCheck its files.")
+    covered = {pair.direction for pair in pairs}
+    for direction in (direction for direction in directions if direction not in covered):
+        own = [pair for pair in checkpoint.sample if pair.direction == direction]
+        if not own:
+            raise EdwardError(
+                f"{checkpoint.path} has no {direction} sentences to validate on.\n"
+                "Give a corpus that has some, or export other directions with --direction."
+            )
+        if location is not None:
+            progress.note(f"{location} has no {direction}; using the checkpoint's sample for it.")
+        pairs += own
+    return Sample(name, pairs)
+
+
+def find_origin(bundle: Bundle, given: str | Path | None = None) -> Checkpoint:
+    """The checkpoint that has the hash in the bundle's manifest."""
+    origin = bundle.manifest.checkpoint
+    hinted = "starter" if origin.location == "starter" else bundle.path.resolve() / origin.location
+    if given is not None:
+        checkpoint = load_checkpoint(given)
+        if checkpoint.sha256 != origin.sha256:
+            raise EdwardError(
+                f"{bundle.path} was not exported from {given} as it is now: the hashes differ.\n"
+                f"Give the checkpoint {origin.name!r} as it was then, or export again."
+            )
+        return checkpoint
+    for place in (hinted, RUNS / origin.name):
+        with suppress(EdwardError):
+            return find_origin(bundle, place)
+    raise EdwardError(
+        f"{bundle.path} was exported from the checkpoint {origin.name!r}, which has moved or been "
+        "trained further.\nName it with --checkpoint, or export again."
+    )

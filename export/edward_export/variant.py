@@ -1,0 +1,87 @@
+"""A variant: the model cut to one width and some directions, as the two graphs to export."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from edward.checkpoint import Checkpoint
+from edward.model.attention import KeysValues, padding_bias
+from edward.model.block import MixtureOfExperts
+from edward.model.transformer import Transformer
+from edward_export.folding import DenseBlock, SparseBlock
+
+
+@dataclass(frozen=True)
+class VariantSpec:
+    width: int
+    directions: tuple[str, ...]
+    routing: str
+    """sparse or dense."""
+
+
+class Variant(nn.Module):
+    """The model's own layers around folded expert blocks. One direction serves a whole batch."""
+
+    TIED = "model.embedding.tokens"
+    """The weight that is both looked up and multiplied by."""
+
+    def __init__(self, model: Transformer) -> None:
+        super().__init__()
+        self.model = model
+
+    @staticmethod
+    def is_sensitive(weight: str) -> bool:
+        """Whether a weight stays fp32 at any precision: an error in a router flips a choice."""
+        return ".router." in weight
+
+    def encode(self, source_bs: Tensor, real_bs: Tensor, direction_1: Tensor) -> list[KeysValues]:
+        x_bsd = self.model.embedding(source_bs, torch.arange(source_bs.size(1)), direction_1)
+        return self.model.encode(x_bsd, padding_bias(real_bs), partial(_mix, direction_1))
+
+    def step(
+        self,
+        token_b: Tensor,
+        position_1: Tensor,
+        real_bs: Tensor,
+        direction_1: Tensor,
+        memories: Sequence[KeysValues],
+        pasts: Sequence[KeysValues],
+    ) -> tuple[Tensor, list[KeysValues]]:
+        layers = range(len(self.model.decoder))  # A tracer can index an input, but not iterate it.
+        x_btd, presents = self.model.decode(
+            self.model.embedding(token_b[:, None], position_1, direction_1),
+            [pasts[layer] for layer in layers],
+            None,
+            [memories[layer] for layer in layers],
+            padding_bias(real_bs),
+            partial(_mix, direction_1),
+        )
+        return self.model.embedding.logits(x_btd.flatten(1)), presents
+
+
+def _mix(direction_1: Tensor, block: nn.Module, x_btd: Tensor) -> Tensor:
+    return block(x_btd, direction_1)
+
+
+@torch.no_grad()
+def cut(checkpoint: Checkpoint, spec: VariantSpec) -> Variant:
+    model = checkpoint.model
+    kept = [checkpoint.directions.index(direction) for direction in spec.directions]
+    direction_nc = model.direction_embedding.weight[kept]
+    fold = SparseBlock if spec.routing == "sparse" else DenseBlock
+    # deepcopy takes whatever its memo holds in an object's place, so the full experts are
+    # never copied.
+    replacements: dict[int, object] = {
+        id(block): fold(block, direction_nc, spec.width)
+        for block in model.modules()
+        if isinstance(block, MixtureOfExperts)
+    }
+    tags = model.embedding.directions
+    replacements[id(tags)] = nn.Parameter(tags[kept], requires_grad=False)
+    folded = copy.deepcopy(model, replacements)
+    del folded.direction_embedding
+    return Variant(folded).eval()
