@@ -1,0 +1,1 @@
+"""The machines that a bundle can be measured on."""

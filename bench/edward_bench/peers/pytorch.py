@@ -1,0 +1,37 @@
+"""Profiles the PyTorch reference of a bundle, just as `edward_runtime.profile` does the bundle."""
+
+from dataclasses import dataclass
+
+import torch
+
+from edward.reference import Reference
+from edward_export.validation import find_origin
+from edward_runtime.backend import Decoding, Ids
+from edward_runtime.bundle import Bundle
+from edward_runtime.profile import serve
+from edward_runtime.search import Search
+
+
+@dataclass(frozen=True)
+class _Renumbered:
+    """The reference, with its directions numbered as in the bundle."""
+
+    reference: Reference
+    name: str
+    in_checkpoint: list[int]
+
+    def encode(self, source_bs: Ids, length_b: Ids, direction: int) -> Decoding:
+        return self.reference.encode(source_bs, length_b, self.in_checkpoint[direction])
+
+
+def load_reference(bundle: Bundle, threads: int) -> Search:
+    torch.set_num_threads(threads)
+    checkpoint, manifest = find_origin(bundle), bundle.manifest
+    reference = Reference(checkpoint.model, manifest.variant.width)
+    indices = [checkpoint.directions.index(direction) for direction in manifest.directions]
+    backend = _Renumbered(reference, reference.name, indices)
+    return Search(backend, checkpoint.vocabulary, manifest.limits.max_length)
+
+
+if __name__ == "__main__":
+    serve(load_reference)
