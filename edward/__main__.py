@@ -1,0 +1,3 @@
+from edward.cli.main import main
+
+raise SystemExit(main())

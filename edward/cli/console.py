@@ -1,0 +1,80 @@
+"""Notes and progress on stderr; tables on stdout."""
+
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Sequence
+
+from edward.progress import Progress
+
+_BAR = 16
+_SECONDS_BETWEEN = {"terminal": 0.1, "log": 15.0}
+
+
+class Console(Progress):
+    """A terminal gets one status line, redrawn in place; a log gets a line now and then."""
+
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
+        self._shown_at = time.monotonic()
+        self._began: tuple[float, float] | None = None
+        self._drawn = False
+
+    def note(self, message: str) -> None:
+        self.clear()
+        print(printable(message), file=sys.stderr, flush=True)
+
+    def status(self, message: str, done: float | None = None) -> None:
+        now = time.monotonic()
+        if done is not None:
+            message = f"{self._bar(done, now)}  {message}"
+        wait = _SECONDS_BETWEEN["terminal" if self._terminal else "log"]
+        if now - self._shown_at < wait and (done is not None or not self._terminal):
+            return
+        self._shown_at = now
+        if self._terminal:
+            line = printable(message)[: shutil.get_terminal_size().columns - 1]
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+            self._drawn = True
+        else:
+            self.note(message)
+
+    def clear(self) -> None:
+        if self._drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._drawn = False
+
+    def error(self, message: str) -> None:
+        self.note("error: " + message.replace("\n", "\n       "))
+
+    def _bar(self, done: float, now: float) -> str:
+        done = min(done, 1.0)
+        if self._began is None or done < self._began[1]:
+            self._began = (now, done)
+        since, done_then = self._began
+        text = f"{done:4.0%}"
+        if done > done_then:
+            minutes, seconds = divmod(round((now - since) * (1 - done) / (done - done_then)), 60)
+            text += f"  {minutes}:{seconds:02} left"
+        filled = round(done * _BAR)
+        return f"{'#' * filled}{'-' * (_BAR - filled)} {text}" if self._terminal else text
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelt out, so that it cannot steer the terminal."""
+    return "".join(
+        ascii(c)[1:-1] if c != "\n" and (c < " " or "\x7f" <= c <= "\x9f") else c for c in text
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> str:
+    """The first `text_columns` are set flush left, and the figures flush right."""
+    from tabulate import tabulate
+
+    cells = [[printable(str(cell)).replace("\n", "\\n") for cell in row] for row in rows]
+    align = ["left" if column < text_columns else "right" for column in range(len(header))]
+    return tabulate(cells, header, disable_numparse=True, colalign=align if cells else None)
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:.1f} MB"

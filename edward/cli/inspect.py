@@ -1,0 +1,42 @@
+"""Describe a checkpoint, a bundle or a preset, with its parameters at each width."""
+
+import argparse
+
+from edward.cli.command import Outcome, add_model
+from edward.cli.console import Console, table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser, "MODEL", "a bundle, a checkpoint or 'starter'")
+    parser.add_argument("--preset", metavar="NAME", help="tiny, starter, phone or paper")
+
+
+def run(arguments: argparse.Namespace, console: Console) -> Outcome:
+    from edward.inspect import inspect
+
+    found = inspect(arguments.model, preset=arguments.preset, progress=console)
+    facts = [f"{found.kind.capitalize()}, format version {found.format_version}."]
+    if found.directions:
+        facts.append(f"Directions: {', '.join(found.directions)}.")
+    if model := found.model:
+        facts.append(
+            f"Size {model.size}, {model.encoder_layers} + {model.decoder_layers} layers, "
+            f"{model.experts} routed experts, {model.vocabulary_size:,} pieces."
+        )
+    if manifest := found.manifest:
+        proof = "passed its gate" if manifest.validation else "not validated"
+        facts.append(
+            f"{manifest.target} {manifest.precision}, {manifest.variant.routing} routing, {proof}."
+        )
+    experts = "active experts (assumed)" if found.kind == "preset" else "active experts"
+    rows = [
+        [
+            variant.width,
+            f"{variant.total_parameters:,}",
+            f"{variant.active_parameters:,}",
+            f"{variant.active_experts:.2f}",
+        ]
+        for variant in found.variants
+    ]
+    sizes = table(["width", "total parameters", "active parameters", experts], rows, text_columns=0)
+    return Outcome(found, "\n".join([*facts, "", sizes]))

@@ -1,0 +1,80 @@
+"""Train an elastic model on parallel text."""
+
+import argparse
+
+from edward.cli.command import Outcome, add_device, listing, positive
+from edward.cli.console import Console, table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "corpora",
+        nargs="*",
+        metavar="CORPUS",
+        help="a folder with train.de, train.en, ..., or a prefix (default: the packaged sample)",
+    )
+    add("--direction", **listing(), metavar="D,…", help="such as de-en (default: all there are)")
+    add("--preset", metavar="NAME", help="tiny, starter (default), phone, paper or finetune")
+    add("--config", metavar="FILE.toml", help="settings that override the preset")
+    add(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override one setting, as in train.checkpoint_every=20",
+    )
+    add("--init", metavar="CHECKPOINT", help="fine-tune this checkpoint, or 'starter'")
+    budget = parser.add_mutually_exclusive_group().add_argument
+    budget("--steps", type=positive, metavar="N", help="updates in all, across resumes")
+    budget("--minutes", type=float, metavar="M", help="train for this long instead")
+    add_device(parser)
+    add("--seed", type=int, metavar="N", help="default: 1")
+    add("--out", metavar="DIR", help="the checkpoint (default: a new folder under ./runs)")
+    existing = parser.add_mutually_exclusive_group().add_argument
+    existing("--resume", action="store_true", help="go on from the latest state in --out")
+    existing("--overwrite", action="store_true", help="replace the checkpoint in --out")
+
+
+def run(arguments: argparse.Namespace, console: Console) -> Outcome:
+    from edward.train import train
+
+    result = train(
+        *arguments.corpora,
+        directions=arguments.direction,
+        preset=arguments.preset,
+        config=arguments.config,
+        settings=dict(arguments.set),
+        init=arguments.init,
+        steps=arguments.steps,
+        minutes=arguments.minutes,
+        device=arguments.device,
+        seed=arguments.seed,
+        out=arguments.out,
+        resume=arguments.resume,
+        overwrite=arguments.overwrite,
+        progress=console,
+    )
+    rows = [(score.direction, score.width, f"{score.bleu:.1f}") for score in result.valid]
+    summary = (
+        f"{result.steps:,} steps at {result.tokens_per_second:,.0f} tokens/s, with "
+        f"{result.active_experts:.2f} active experts. "
+        f"{result.checkpoint} keeps the weights of step {result.best_step:,}."
+    )
+    return Outcome(result, f"{table(['direction', 'width', 'valid BLEU'], rows)}\n\n{summary}")
+
+
+def _setting(text: str) -> tuple[str, object]:
+    import tomllib
+
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    # TOML, but a shell user may leave out a list's brackets and a word's quotes.
+    for spelling in (value, f"[{value}]"):
+        try:
+            return key.strip(), tomllib.loads(f"value = {spelling}")["value"]
+        except tomllib.TOMLDecodeError:
+            continue
+    return key.strip(), value

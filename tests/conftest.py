@@ -1,0 +1,119 @@
+"""Fixtures that all suites share. Whatever is slow to make is made once."""
+
+import io
+import json
+import os
+import random
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Tiny models gain nothing from threads, and OpenMP crawls on a busy machine.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from edward.cli.main import main
+from edward.train import train
+from edward_export import export
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+NUMBERS = {
+    "en": ["one", "two", "three", "four", "five", "six", "seven", "eight"],
+    "de": ["eins", "zwei", "drei", "vier", "fünf", "sechs", "sieben", "acht"],
+}
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    """Number words in German and English: a task that a tiny model learns in seconds."""
+    folder, chance = tmp_path_factory.mktemp("toy"), random.Random(0)
+    drawn = (tuple(chance.sample(range(8), chance.randint(2, 5))) for _ in range(2500))
+    rows = list(dict.fromkeys(drawn))
+    for split, part in {"valid": rows[:40], "test": rows[40:80], "train": rows[80:]}.items():
+        for language, words in NUMBERS.items():
+            lines = (" ".join(words[number] for number in row) + "\n" for row in part)
+            (folder / f"{split}.{language}").write_text("".join(lines), encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(toy_corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "tiny"
+    return train(toy_corpus, preset="tiny", steps=200, device="cpu", out=out).checkpoint
+
+
+@pytest.fixture(scope="session")
+def bundle_for(tmp_path_factory):
+    """`bundle_for(precision="fp32")` is an unvalidated bundle of the starter. Do not change it."""
+    made = {}
+
+    def bundle(checkpoint="starter", width=256, target="onnx", precision="int8", **options):
+        key = repr((checkpoint, width, target, precision, sorted(options.items())))
+        if key not in made:
+            [made[key]] = export(
+                checkpoint,
+                widths=[width],
+                targets=[target],
+                precisions=[precision],
+                validate=False,
+                out=tmp_path_factory.mktemp("bundles") / "bundle",
+                **options,
+            )
+        return made[key].path
+
+    return bundle
+
+
+@pytest.fixture
+def own_bundle(bundle_for, tmp_path):
+    """A copy of the starter's bundle, for a test to damage."""
+    return shutil.copytree(bundle_for(), tmp_path / "bundle")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def edward(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=b""):
+        content = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Run(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real corpora that EDWARD_DATA names."""
+    if not os.environ.get("EDWARD_DATA"):
+        pytest.skip("EDWARD_DATA does not name the real corpora")
+    return Path(os.environ["EDWARD_DATA"])
