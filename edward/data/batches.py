@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,7 +32,8 @@ class Batch:
     tokens: int
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(*(v.to(device) if torch.is_tensor(v) else v for v in vars(self).values()))
+        moved: list[Any] = [v.to(device) if torch.is_tensor(v) else v for v in vars(self).values()]
+        return Batch(*moved)
 
 
 class Cursor(NamedTuple):
