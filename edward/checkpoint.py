@@ -9,13 +9,13 @@ from typing import Annotated, Literal
 
 import msgspec
 import safetensors.torch
-import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
 from edward.data.corpus import SamplePair
 from edward.locations import CONFIG_FILE, WEIGHTS_FILE, find_model, is_bundle, is_starter
 from edward.model.config import ModelConfig
+from edward.model.skeleton import skeleton
 from edward.model.transformer import Transformer
 from edward.progress import SILENT, Progress
 from edward_runtime.documents import format_document, read_document
@@ -117,10 +117,9 @@ def reading(file: Path) -> Iterator[Path]:
 
 
 def _with_weights(description: Description, weights: Mapping[str, Tensor]) -> Transformer:
-    with torch.random.fork_rng(devices=[]):
-        model = Transformer(description.model, len(description.directions))
+    model = skeleton(description.model, len(description.directions))
     expected = {name: weight.shape for name, weight in model.state_dict().items()}
     if expected != {name: weight.shape for name, weight in weights.items()}:
         raise ValueError(f"its tensors do not fit the model that {CONFIG_FILE} describes")
-    model.load_state_dict(weights)
+    model.load_state_dict({name: weight.float() for name, weight in weights.items()}, assign=True)
     return model.eval().requires_grad_(False)

@@ -21,6 +21,7 @@ _LITTER = {".DS_Store", "Thumbs.db"}
 def locked(out: Path) -> Iterator[None]:
     """Be the only writer of the folder `out`, and clear up after one that was killed."""
     lock = FileLock(_beside(out, "lock"), timeout=0)
+    new_parents = [parent for parent in out.resolve().parents if not parent.exists()]
     with _explained(out):
         out.resolve().parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -39,6 +40,9 @@ def locked(out: Path) -> Iterator[None]:
         with suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()
+        with suppress(OSError):  # They stay if anything was written.
+            for parent in new_parents:
+                parent.rmdir()
 
 
 def check_replaceable(out: Path, kind: str, own_files: OwnFiles) -> None:

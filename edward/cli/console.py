@@ -2,8 +2,8 @@
 
 import shutil
 import sys
-import time
 from collections.abc import Iterable, Sequence
+from time import monotonic
 
 from edward.progress import Progress
 
@@ -16,7 +16,7 @@ class Console(Progress):
 
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
-        self._shown_at = time.monotonic()
+        self._shown_at = monotonic()
         self._began: tuple[float, float] | None = None
         self._drawn = False
 
@@ -25,7 +25,7 @@ class Console(Progress):
         print(printable(message), file=sys.stderr, flush=True)
 
     def status(self, message: str, done: float | None = None) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if done is not None:
             message = f"{self._bar(done, now)}  {message}"
         wait = _SECONDS_BETWEEN["terminal" if self._terminal else "log"]

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import torch
-
 from edward.model.block import MixtureOfExperts
 from edward.model.config import ModelConfig
-from edward.model.transformer import Transformer
+from edward.model.skeleton import skeleton
 
 
 @dataclass(frozen=True)
@@ -19,8 +17,7 @@ class Parameters:
 def count_parameters(
     config: ModelConfig, directions: int, width: int, active_experts: float
 ) -> Parameters:
-    with torch.device("meta"):
-        model = Transformer(config, directions)
+    model = skeleton(config, directions)
     total, idle = sum(weight.numel() for weight in model.parameters()), 0.0
     for block in model.modules():
         if isinstance(block, MixtureOfExperts):

@@ -13,11 +13,13 @@ class Embedding(nn.Module):
     def __init__(self, config: ModelConfig, directions: int) -> None:
         super().__init__()
         self.scale = math.sqrt(config.size)
-        self.tokens = nn.Parameter(torch.randn(config.vocabulary_size, config.size) / self.scale)
+        self.tokens = nn.Parameter(torch.empty(config.vocabulary_size, config.size))
+        nn.init.normal_(self.tokens, std=1 / self.scale)
         # Tells the whole model which language to write, as a language tag in the text would.
         self.directions = nn.Parameter(torch.zeros(directions, config.size))
-        half = config.size // 2
-        self.frequencies = nn.Buffer(10_000 ** (-torch.arange(half) / half), persistent=False)
+        # Not stored with the weights, so it needs its values even in a skeleton.
+        fraction_f = torch.arange(config.size // 2, device="cpu") / (config.size // 2)
+        self.frequencies = nn.Buffer(10_000**-fraction_f, persistent=False)
 
     def forward(self, token_bt: Tensor, position_t: Tensor, direction_b: Tensor) -> Tensor:
         angle_tf = position_t.float()[:, None] * self.frequencies

@@ -13,9 +13,12 @@ class Experts(nn.Module):
     def __init__(self, count: int, size: int, max_width: int) -> None:
         super().__init__()
         self.max_width = max_width
-        self.gate = nn.Parameter(torch.randn(count, max_width, size) * size**-0.5)
-        self.up = nn.Parameter(torch.randn(count, max_width, size) * size**-0.5)
-        self.down = nn.Parameter(torch.randn(count, max_width, size) * 0.5 * max_width**-0.5)
+        self.gate = nn.Parameter(torch.empty(count, max_width, size))
+        self.up = nn.Parameter(torch.empty(count, max_width, size))
+        self.down = nn.Parameter(torch.empty(count, max_width, size))
+        nn.init.normal_(self.gate, std=size**-0.5)
+        nn.init.normal_(self.up, std=size**-0.5)
+        nn.init.normal_(self.down, std=0.5 * max_width**-0.5)
 
     def psi(self, width: int) -> float:
         """Fewer hidden units give a smaller output; this factor keeps its expected norm."""

@@ -2,11 +2,11 @@
 
 import signal
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from statistics import fmean
+from time import monotonic
 
 from torch import Tensor
 
@@ -59,15 +59,16 @@ class Loop:
 
     def _train(self, steps: float, seconds: float) -> None:
         state, config = self.state, self.state.config.train
-        batches, first, start = self.stream.starting_at(state.cursor), state.step, time.monotonic()
+        batches, first, start = self.stream.starting_at(state.cursor), state.step, monotonic()
         self._validate_if_due()
-        while state.step < steps and time.monotonic() - start < seconds:
-            began = time.monotonic()
+        done = 0.0 if state.step < steps else 1.0
+        while done < 1:
+            began = monotonic()
             taken = [next(batches) for _ in range(config.accumulate)]
             update = self.learner.update(state.step + 1, [batch for batch, _ in taken])
             self._last_batch, state.cursor = taken[-1]
-            self._record(update, time.monotonic() - began)
-            done = max((state.step - first) / (steps - first), (time.monotonic() - start) / seconds)
+            self._record(update, monotonic() - began)
+            done = max((state.step - first) / (steps - first), (monotonic() - start) / seconds)
             self.progress.status(self._summary(), done)
             self._stop_if_asked()
             if state.step % config.checkpoint_every == 0 or not self.folder.exists:
