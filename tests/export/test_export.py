@@ -1,0 +1,60 @@
+import json
+import shutil
+
+import pytest
+
+from edward.train import train
+from edward_export import export, validate
+from edward_runtime import EdwardError, Translator
+from edward_runtime.bundle import Bundle
+
+
+def test_a_bundle_stands_alone_and_reproduces_its_golden_texts(tiny_checkpoint, tmp_path):
+    checkpoint = shutil.copytree(tiny_checkpoint, tmp_path / "checkpoint")
+    [result] = export(checkpoint, out=tmp_path / "bundle")
+    assert result.bytes == sum(file.stat().st_size for file in result.path.iterdir())
+    shutil.rmtree(checkpoint)
+    moved = result.path.rename(tmp_path / "moved")
+    translator = Translator.load(moved)
+    golden = [json.loads(line) for line in (moved / "golden.jsonl").read_bytes().splitlines()]
+    assert {case["direction"] for case in golden} == {"de-en", "en-de"}
+    for case in golden:
+        assert translator.translate(case["text"], case["direction"]) == case["translation"]
+
+
+def test_a_bundle_holds_no_sentence_of_the_users_corpus(tiny_checkpoint, toy_corpus, tmp_path):
+    [result] = export(tiny_checkpoint, validate_on=toy_corpus, out=tmp_path / "bundle")
+    text = "".join(
+        (result.path / name).read_text() for name in ("manifest.json", "README.md")
+    ) + "".join(json.loads(line)["text"] for line in (result.path / "golden.jsonl").open())
+    assert not any(line in text for line in (toy_corpus / "valid.de").read_text().splitlines())
+
+
+def test_exporting_twice_gives_the_same_bytes(tiny_checkpoint, tmp_path):
+    first, second = (export(tiny_checkpoint, out=tmp_path / name)[0].path for name in "ab")
+    assert Bundle.open(first).manifest == Bundle.open(second).manifest
+
+
+def test_licence_and_credits_reach_the_bundle(bundle_for):
+    assert "Tatoeba" in Bundle.open(bundle_for()).manifest.credits[0]
+    readme = (bundle_for() / "README.md").read_text()
+    assert all(words in readme for words in ("Tatoeba", "Apache-2.0", "without validation"))
+
+
+def test_an_unvalidated_bundle_does_not_replace_one_that_passed(tiny_checkpoint, tmp_path):
+    export(tiny_checkpoint, out=tmp_path / "bundle")
+    with pytest.raises(EdwardError, match="only a bundle that also passes"):
+        export(tiny_checkpoint, validate=False, out=tmp_path / "bundle")
+    assert export(tiny_checkpoint, widths=[64], out=tmp_path / "bundle")[0].width == 64
+
+
+def test_validate_finds_the_checkpoint_by_its_hash(tiny_checkpoint, toy_corpus, tmp_path):
+    checkpoint = shutil.copytree(tiny_checkpoint, tmp_path / "checkpoint")
+    bundle = export(checkpoint, validate=False, out=tmp_path / "bundle")[0].path
+    assert validate(bundle).passed
+    train(toy_corpus, preset="tiny", steps=1, out=checkpoint, overwrite=True)
+    with pytest.raises(EdwardError, match="--checkpoint"):
+        validate(bundle)
+    with pytest.raises(EdwardError, match="hashes differ"):
+        validate(bundle, checkpoint=checkpoint)
+    assert validate(bundle, checkpoint=tiny_checkpoint, corpus=toy_corpus).sentences == 80

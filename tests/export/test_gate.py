@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from edward.data.corpus import SamplePair
+from edward.model.experts import Experts
+from edward.starter import sample_sentences
+from edward_export import Gate, export, packaging
+from edward_export.comparison import Comparison, Sentence
+from edward_export.folding import FoldedRouter
+from edward_export.gate import judge
+from edward_export.targets import TARGETS
+from edward_export.variant import cut
+from edward_runtime.bundle import Bundle
+
+
+def frozen_routing(checkpoint, spec):
+    """As a trace leaves it: every token goes where the traced one went."""
+    variant = cut(checkpoint, spec)
+    for router in variant.modules():
+        if isinstance(router, FoldedRouter):
+            traced = router.score(torch.ones(router.score.in_features))
+            router.score = torch.nn.Linear(router.score.in_features, len(traced))
+            router.score.weight.data.zero_(), router.score.bias.data.copy_(traced)
+    return variant
+
+
+def no_psi(checkpoint, spec):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Experts, "psi", lambda *_: 1.0)
+        return cut(checkpoint, spec)
+
+
+def wrong_direction(checkpoint, spec):
+    return cut(checkpoint, replace(spec, directions=spec.directions[::-1]))
+
+
+@pytest.fixture(scope="module")
+def few_sentences(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("few")
+    for language, direction in (("de", "de-en"), ("en", "en-de")):
+        lines = sample_sentences(direction)[:24]
+        (folder / f"valid.{language}").write_text("\n".join(lines), encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+@pytest.mark.parametrize("make", [cut, frozen_routing, no_psi, wrong_direction])
+def test_gate_passes_only_the_sound_graph(
+    make, precision, target, few_sentences, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(packaging, "cut", make)
+    options = {"targets": [target], "precisions": [precision], "validate_on": few_sentences}
+    [result] = export("starter", widths=[128], out=tmp_path / "out", **options)
+    assert result.validation.passed == (make is cut)
+    assert [path.name for path in tmp_path.iterdir()] == (["out"] if make is cut else [])
+
+
+def test_a_failed_export_exits_3_explains_itself_and_keeps_the_old_bundle(
+    edward, own_bundle, few_sentences, monkeypatch
+):
+    before = Bundle.open(own_bundle)
+    monkeypatch.setattr(packaging, "cut", no_psi)
+    run = edward("export", "starter", "--validate-on", few_sentences, "--out", own_bundle, "--json")
+    assert run.status == 3
+    assert run.json["bundles"][0]["path"] is None
+    assert all(words in run.err for words in ("median KL", "reference: ", "bundle: ", "Try "))
+    assert Bundle.open(own_bundle) == before
+
+
+def comparison(spoilt=0, uncut_is_better=False, logits=(2.0, 1.0, 0.0)):
+    result = Comparison("nothing")
+    for index, line in enumerate(sample_sentences("en-de")[:60]):
+        reference = line[: len(line) // 2] if uncut_is_better else line
+        own = "?" if index < spoilt else reference
+        result.sentences.append(Sentence(SamplePair("de-en", "", line), own, reference, line))
+    result.add_tokens(np.array([[2.0, 1.0, 0.0]]), np.array([logits]))
+    return result
+
+
+@pytest.mark.parametrize(("spoilt", "passed"), [(1, True), (15, False)])
+def test_a_chrf_loss_fails_only_when_it_is_not_noise(spoilt, passed):
+    verdict = judge(comparison(spoilt), "int8", Gate(), "")
+    assert verdict.chrf_delta < -0.5
+    assert verdict.passed == passed
+
+
+def test_the_same_words_do_not_excuse_a_different_distribution():
+    verdict = judge(comparison(logits=(4.0, 1.0, 0.0)), "int8", Gate(), "")
+    assert (verdict.top1_agreement, verdict.identical_fraction) == (1, 1)
+    assert [failure.partition(":")[0] for failure in verdict.failures] == ["median KL divergence"]
+    assert judge(comparison(logits=(4.0, 1.0, 0.0)), "int8", Gate(max_kl=1), "").passed
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_logits_that_are_not_finite_fail(bad):
+    verdict = judge(comparison(logits=(bad, 1.0, 0.0)), "int8", Gate(), "")
+    assert "the logits hold NaN or infinity" in verdict.failures
+
+
+def test_the_cost_of_the_cut_is_shown_but_fails_only_under_max_drop():
+    measured = comparison(uncut_is_better=True)
+    verdict = judge(measured, "fp32", Gate(), "")
+    assert verdict.passed and verdict.total_chrf_delta == verdict.cut_chrf_delta < -20
+    assert not judge(measured, "fp32", Gate(max_drop=5), "").passed
