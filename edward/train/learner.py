@@ -53,6 +53,8 @@ class Learner:
         config, parameters = self._config, list(self.model.parameters())
         random = np.random.default_rng([config.seed, step])
         widths = random.choice(self.model.config.widths, size=2).tolist()
+        if widths[0] == widths[1] and not self.model.config.dropout:
+            widths.pop()  # The second pass would repeat the first, but for the router's jitter.
         seeds = random.integers(2**63, size=len(batches)).tolist()
         tokens = sum(batch.tokens for batch in batches)
 
