@@ -10,7 +10,7 @@ from edward.memory import explain_out_of_memory
 from edward.progress import Progress
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
-from edward_runtime.translator import Translator, load_search
+from edward_runtime.translator import Translator, load_rules, load_search
 
 if TYPE_CHECKING:
     from edward.checkpoint import Checkpoint
@@ -57,7 +57,8 @@ class _OpenedBundle:
                 f"{self._bundle.path} was cut to width {self.widths[0]}, not {width}.\n"
                 "Leave out --width, or give the checkpoint."
             )
-        return Translator(load_search(self._bundle, self._threads), self.directions)
+        search = load_search(self._bundle, self._threads)
+        return Translator(search, self.directions, load_rules(self._bundle))
 
 
 class _OpenedCheckpoint:
@@ -76,6 +77,7 @@ class _OpenedCheckpoint:
 
     def translator(self, width: int) -> Translator:
         from edward.reference import reference_search
+        from edward.text_rules import text_rules
 
         search = reference_search(self.checkpoint.model, self.checkpoint.vocabulary, width)
-        return Translator(search, self.directions)
+        return Translator(search, self.directions, text_rules(search.vocabulary, self.directions))

@@ -10,6 +10,7 @@ from edward.checkpoint import VOCABULARY_FILE, Checkpoint
 from edward.inspect import measured_size
 from edward.locations import is_starter
 from edward.starter import sample_sentences
+from edward.text_rules import text_rules
 from edward_export.readme import bundle_readme
 from edward_export.targets import load_target
 from edward_export.variant import VariantSpec, cut
@@ -24,9 +25,10 @@ from edward_runtime.manifest import (
     Validation,
     VariantInfo,
 )
-from edward_runtime.translator import Translator, load_search
+from edward_runtime.translator import Translator, load_rules, load_search
 
 _LEAST_RUNTIME_VERSION = "0.1.0"
+_TEXT_RULES_FILE = "text.json"
 _GOLDEN_SENTENCES = 4
 # Packaged texts for any language. They show whether an app's tokeniser agrees on awkward input.
 _GOLDEN_TEXTS = ("12, 345 + 6.7?", "Café  Zürich – “OK” 🙂")
@@ -42,10 +44,12 @@ def own_files(folder: Path) -> Set[str]:
 def write_model(
     folder: Path, checkpoint: Checkpoint, spec: VariantSpec, target_name: str, precision: str
 ) -> Bundle:
-    """The graphs, the vocabulary and a manifest: enough to run the bundle, and so to judge it."""
+    """The graphs, the tables and a manifest: enough to run the bundle, and so to judge it."""
     target, size = load_target(target_name), measured_size(checkpoint, spec.width)
     graphs = target.write_graphs(cut(checkpoint, spec), precision, folder)
     (folder / VOCABULARY_FILE).write_bytes(checkpoint.vocabulary.serialized)
+    rules = text_rules(checkpoint.vocabulary, spec.directions)
+    (folder / _TEXT_RULES_FILE).write_bytes(msgspec.json.encode(rules))
     manifest = Manifest(
         least_runtime_version=_LEAST_RUNTIME_VERSION,
         target=target_name,
@@ -55,6 +59,7 @@ def write_model(
         directions=spec.directions,
         limits=Limits(checkpoint.model.config.max_length),
         vocabulary=VOCABULARY_FILE,
+        text_rules=_TEXT_RULES_FILE,
         graphs=graphs,
         checkpoint=Origin(checkpoint.name, checkpoint.sha256, _location(checkpoint, folder)),
         licence=checkpoint.description.licence,
@@ -84,7 +89,7 @@ def seal(folder: Path, manifest: Manifest) -> Bundle:
 
 def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
     search = load_search(bundle)
-    translator = Translator(search, bundle.manifest.directions)
+    translator = Translator(search, bundle.manifest.directions, load_rules(bundle))
     for index, direction in enumerate(translator.directions):
         for text in (*sample_sentences(direction)[:_GOLDEN_SENTENCES], *_GOLDEN_TEXTS):
             source_ids = search.vocabulary.encode(text)

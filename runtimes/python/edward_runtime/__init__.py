@@ -3,12 +3,13 @@
 import os
 from typing import TYPE_CHECKING
 
-from edward_runtime.errors import EdwardError
+from edward_runtime.errors import Cancelled, EdwardError
 
 if TYPE_CHECKING:
+    from edward_runtime.text.glossary import Glossary
     from edward_runtime.translator import Translator
 
-__all__ = ["EdwardError", "Translator"]
+__all__ = ["Cancelled", "EdwardError", "Glossary", "Translator"]
 __version__ = "0.1.0"
 
 # ONNX Runtime reports to its maker unless this is set before it loads.
@@ -21,4 +22,8 @@ def __getattr__(name: str) -> object:
         from edward_runtime.translator import Translator
 
         return Translator
+    if name == "Glossary":
+        from edward_runtime.text.glossary import Glossary
+
+        return Glossary
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

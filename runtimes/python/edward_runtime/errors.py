@@ -8,6 +8,10 @@ class EdwardError(Exception):
     """Bad input or a missing tool. The message gives the fact, the cause and the way out."""
 
 
+class Cancelled(Exception):
+    """A translation was stopped by its `cancel` event."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or all of them if none is near."""
     choices = list(choices)

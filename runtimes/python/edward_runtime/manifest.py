@@ -98,6 +98,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """A graph's `direction` input is an index into this list."""
     limits: Limits
     vocabulary: str
+    text_rules: str
+    """The file of tables for text handling."""
     graphs: Graphs
     checkpoint: Origin
     licence: str

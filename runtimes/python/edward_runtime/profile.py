@@ -13,7 +13,7 @@ from edward_runtime.backend import Backend, Decoding, Floats, Ids
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
 from edward_runtime.search import Search
-from edward_runtime.translator import Translator, load_search
+from edward_runtime.translator import Translator, load_rules, load_search
 
 _WARM_UP_CALLS = 10
 _LEAST_SECONDS = 1.0
@@ -79,7 +79,8 @@ def measure(job: Job, load: Callable[[Bundle, int], Search]) -> Profile:
     load_seconds = perf_counter() - began
 
     watch = _Stopwatch(search.backend, search.backend.name)
-    translator = Translator(replace(search, backend=watch), bundle.manifest.directions)
+    watched = replace(search, backend=watch)
+    translator = Translator(watched, bundle.manifest.directions, load_rules(bundle))
     size = job.batch_size
     calls = [job.sentences[at : at + size] for at in range(0, len(job.sentences), size)]
     for call in calls[:_WARM_UP_CALLS]:

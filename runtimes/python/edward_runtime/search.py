@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 
 from edward_runtime.backend import Backend, Decoding, Floats, Ids, pad
+from edward_runtime.errors import Cancelled
 from edward_runtime.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
@@ -21,6 +23,7 @@ class Search:
     backend: Backend
     vocabulary: Vocabulary
     max_length: int
+    cancel: Event | None = None
 
     def run(self, sources: Sentences, direction: int, beam: int = 1) -> list[list[int]]:
         if beam > 1:
@@ -33,10 +36,10 @@ class Search:
     def greedy(self, sources: Sentences, direction: int) -> Iterator[tuple[int, int]]:
         """Yield (sentence, token) as each is chosen. A finished sentence leaves the batch."""
         decoding, token_b = self._begin(sources, direction)
-        caps = [self._length_cap(source) for source in sources]
+        caps = [self.length_cap(source) for source in sources]
         sentences = list(range(len(sources)))
         for length in range(1, max(caps) + 1):
-            token_b = decoding.step(token_b).argmax(axis=-1)
+            token_b = self._step(decoding, token_b).argmax(axis=-1)
             going = []
             for row, token in enumerate(token_b.tolist()):
                 if token != self.vocabulary.end:
@@ -58,10 +61,10 @@ class Search:
 
     def _beam(self, sources: Sentences, direction: int, size: int) -> list[list[int]]:
         decoding, token_b = self._begin(sources, direction)
-        beams = [_Beam(size, self._length_cap(source), self.vocabulary.end) for source in sources]
+        beams = [_Beam(size, self.length_cap(source), self.vocabulary.end) for source in sources]
         live = beams
         while live:
-            log_probability_bv = log_softmax(decoding.step(token_b))
+            log_probability_bv = log_softmax(self._step(decoding, token_b))
             rows: list[int] = []
             first = 0
             for beam in live:
@@ -78,7 +81,12 @@ class Search:
         decoding = self.backend.encode(*pad(ended, self.vocabulary.pad), direction)
         return decoding, np.full(len(sources), self.vocabulary.start, dtype=np.int64)
 
-    def _length_cap(self, source: Sequence[int]) -> int:
+    def _step(self, decoding: Decoding, token_b: Ids) -> Floats:
+        if self.cancel and self.cancel.is_set():
+            raise Cancelled
+        return decoding.step(token_b)
+
+    def length_cap(self, source: Sequence[int]) -> int:
         # Tied to the source, so that a model that never stops costs little.
         return min(2 * len(source) + 10, self.max_length - 1)
 

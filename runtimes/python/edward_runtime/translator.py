@@ -1,70 +1,132 @@
 """Text in, text out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 from edward_runtime.backends import load_backend
 from edward_runtime.bundle import Bundle
 from edward_runtime.directions import find_direction
+from edward_runtime.documents import read_document
 from edward_runtime.errors import EdwardError
-from edward_runtime.search import Search, length_batches
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.lines import MAX_LINE_BYTES
+from edward_runtime.manifest import FORMAT_VERSION
+from edward_runtime.search import Search
+from edward_runtime.text.glossary import Glossary
+from edward_runtime.text.planner import Planner
+from edward_runtime.text.rules import TextRules
+from edward_runtime.translation import PlannedTranslation, RawTranslation, Translation
+from edward_runtime.vocabulary import Vocabulary, utf8
 
 MAX_BEAM = 64
 
 
 class Translator:
-    """Translates with one bundle. Make one with `Translator.load`."""
+    """Translates with one bundle. Make one with `Translator.load`; threads may share it.
 
-    def __init__(self, search: Search, directions: Sequence[str]) -> None:
-        self._search = search
+    Its methods take the same options:
+
+    - `direction` may be left out if the bundle has only one.
+    - `beam` is the size of the search; 1 is greedy.
+    - `glossary` fixes how terms are translated.
+    - `raw` gives each line to the model as it is, with no text handling.
+    - `cancel`, once set from any thread, makes the call raise `Cancelled` within a token.
+    """
+
+    def __init__(
+        self, search: Search, directions: Sequence[str], rules: TextRules | None = None
+    ) -> None:
+        """Without `rules`, every translation is raw."""
+        self._search, self._rules = search, rules
+        self._planners: dict[int, Planner] = {}
         self.directions = tuple(directions)
 
     @classmethod
     def load(cls, bundle: str | Path, threads: int = 1) -> "Translator":
         """Check the bundle's files against its manifest, and get ready to run it."""
         opened = Bundle.open(bundle)
-        return cls(load_search(opened, threads), opened.manifest.directions)
+        return cls(load_search(opened, threads), opened.manifest.directions, load_rules(opened))
 
-    def translate(self, text: str, direction: str | None = None, beam: int = 1) -> str:
-        """`direction` may be left out if the bundle has only one. A beam of 1 is greedy search."""
-        return self.translate_batch([text], direction, beam)[0]
+    def translate(
+        self,
+        text: str,
+        direction: str | None = None,
+        beam: int = 1,
+        *,
+        glossary: Glossary | None = None,
+        raw: bool = False,
+        cancel: Event | None = None,
+    ) -> str:
+        """Anything from a word to a document. Lines and their spacing are kept."""
+        [translation] = self.translate_batch(
+            [text], direction, beam, glossary=glossary, raw=raw, cancel=cancel
+        )
+        return translation
 
     def translate_batch(
-        self, lines: Iterable[str], direction: str | None = None, beam: int = 1
+        self,
+        lines: Iterable[str],
+        direction: str | None = None,
+        beam: int = 1,
+        *,
+        glossary: Glossary | None = None,
+        raw: bool = False,
+        cancel: Event | None = None,
     ) -> list[str]:
         """One translation for each of `lines`, and much faster than one call for each."""
         if isinstance(lines, str):
             raise TypeError("translate_batch takes a list of texts; for one, call translate")
+        translation = self._begin(direction, beam, glossary, raw, cancel)
+        texts = [_lines_of(text) for text in lines]
+        every_line = [line for text in texts for line in text]
+        outputs = iter(translation.of_lines(every_line))
+        return ["\n".join(next(outputs) for _ in text) for text in texts]
+
+    def stream(
+        self,
+        text: str,
+        direction: str | None = None,
+        beam: int = 1,
+        *,
+        glossary: Glossary | None = None,
+        raw: bool = False,
+        cancel: Event | None = None,
+    ) -> Iterator[str]:
+        """The translation as it is written, in pieces of whole characters. None is taken back."""
+        return self._begin(direction, beam, glossary, raw, cancel).stream(_lines_of(text))
+
+    def _begin(
+        self,
+        direction: str | None,
+        beam: int,
+        glossary: Glossary | None,
+        raw: bool,
+        cancel: Event | None,
+    ) -> Translation:
         if not 1 <= beam <= MAX_BEAM:
             raise EdwardError(f"a beam of {beam} is out of range.\nChoose 1 to {MAX_BEAM}.")
+        if not isinstance(glossary, Glossary | None):
+            raise TypeError("glossary takes a Glossary, such as Glossary({'Konto': 'account'})")
         index = find_direction(direction, self.directions)
-        texts = [[list(self._parts(line)) for line in text.split("\n")] for text in lines]
-        sources = [part for text in texts for line in text for part in line]
-        outputs = iter(self._translate_parts(sources, index, beam))
-        return ["\n".join(" ".join(next(outputs) for _ in line) for line in text) for text in texts]
+        search = replace(self._search, cancel=cancel) if cancel else self._search
+        if raw or self._rules is None:
+            if glossary:
+                raise EdwardError("a raw translation uses no glossary.\nLeave out one of the two.")
+            return RawTranslation(search, index, beam)
+        if index not in self._planners:  # Two threads may each build it, which does no harm.
+            self._planners[index] = Planner(
+                self._rules, self.directions[index], search.vocabulary, search.max_length - 1
+            )
+        return PlannedTranslation(search, index, beam, self._planners[index], glossary)
 
-    def _parts(self, line: str) -> Iterator[list[int]]:
-        """The line's tokens, split between words where the model cannot take them all at once."""
-        vocabulary, limit = self._search.vocabulary, self._search.max_length - 1
-        ids, start = vocabulary.encode(line), 0
-        while start < len(ids):
-            end = len(ids)
-            if end - start > limit:
-                # Half the limit leaves room for a translation that is longer than its source.
-                breaks = range(start + limit // 2 + 1, start, -1)
-                end = next((at for at in breaks if vocabulary.starts_word(ids[at])), breaks[0])
-            yield ids[start:end]
-            start = end
 
-    def _translate_parts(self, sources: list[list[int]], direction: int, beam: int) -> list[str]:
-        texts = [""] * len(sources)
-        for rows in length_batches(sources, beam):
-            outputs = self._search.run([sources[row] for row in rows], direction, beam)
-            for row, ids in zip(rows, outputs, strict=True):
-                # Byte pieces can spell a line break, which would put a file's lines out of step.
-                texts[row] = " ".join(self._search.vocabulary.decode(ids).splitlines())
-        return texts
+def _lines_of(text: str) -> list[str]:
+    utf8(text)  # Refused here, where the message can say at which character.
+    lines = text.split("\n")
+    if max(map(len, lines)) > MAX_LINE_BYTES:
+        raise EdwardError("a line of the text is longer than the limit of 1 MB.\nSplit it.")
+    return lines
 
 
 def load_search(bundle: Bundle, threads: int = 1) -> Search:
@@ -73,3 +135,7 @@ def load_search(bundle: Bundle, threads: int = 1) -> Search:
     file = bundle.file(bundle.manifest.vocabulary)
     vocabulary = Vocabulary(file.read_bytes(), str(file))
     return Search(load_backend(bundle, threads), vocabulary, bundle.manifest.limits.max_length)
+
+
+def load_rules(bundle: Bundle) -> TextRules:
+    return read_document(bundle.file(bundle.manifest.text_rules), TextRules, FORMAT_VERSION)

@@ -6,6 +6,8 @@ from sentencepiece import SentencePieceProcessor
 
 from edward_runtime.errors import EdwardError
 
+_UNKNOWN_SCORE = -15.0  # As rare as the rarest letter. SentencePiece scores a byte as 0.
+
 
 class Vocabulary:
     """A SentencePiece model. Ids here are bare: the search adds the start and end tokens."""
@@ -27,16 +29,43 @@ class Vocabulary:
         return int(self._pieces.get_piece_size())
 
     def encode(self, text: str) -> list[int]:
-        try:
-            return list(self._pieces.encode(text.encode()))
-        except UnicodeEncodeError as error:
-            raise EdwardError(
-                f"the text has half a surrogate pair at character {error.start + 1}.\n"
-                "Check how it was decoded or cut."
-            ) from error
+        return list(self._pieces.encode(utf8(text)))
+
+    def score(self, text: str) -> float:
+        """How likely the vocabulary finds a spelling: the sum of its pieces' log-probabilities."""
+        model = self._pieces
+        return float(
+            sum(
+                _UNKNOWN_SCORE if model.is_byte(at) or model.is_unknown(at) else model.get_score(at)
+                for at in self.encode(text)
+            )
+        )
+
+    def pieces(self) -> list[str]:
+        """Those that stand for text: no bytes and no control tokens."""
+        model = self._pieces
+        return [
+            model.id_to_piece(at)
+            for at in range(len(self))
+            if not (model.is_byte(at) or model.is_control(at) or model.is_unknown(at))
+        ]
+
+    @property
+    def spells_in_bytes(self) -> bool:
+        return bool(self._pieces.is_byte(self._pieces.piece_to_id("<0x00>")))
 
     def starts_word(self, token: int) -> bool:
         return bool(self._pieces.id_to_piece(token).startswith("▁"))
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._pieces.decode(list(ids)))
+
+
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise EdwardError(
+            f"the text has half a surrogate pair at character {error.start + 1}.\n"
+            "Check how it was decoded or cut."
+        ) from error

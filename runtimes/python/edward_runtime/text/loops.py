@@ -1,0 +1,60 @@
+"""Stopping a model that has begun to repeat itself."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from edward_runtime.vocabulary import Vocabulary
+
+_LONGEST_PHRASE = 16
+_LEAST_ECHO = 3
+_LEAST_ECHO_OF_DIGITS = 16  # A billion is no loop.
+
+
+def until_loop(
+    tokens: Iterable[int], source: Sequence[int], vocabulary: Vocabulary
+) -> Iterator[int]:
+    """`tokens`, ending after the first copy of a phrase that comes three times in a row.
+
+    Tokens are held back for as long as they may turn out to be a loop, so this can be streamed.
+    """
+    seen: list[int] = []
+    echoes: dict[int, int] = {}
+    released = 0
+    for token in tokens:
+        echoes = _extend(echoes, seen, token)
+        for period, echo in echoes.items():
+            if echo >= max(2 * period, _LEAST_ECHO) and _is_loop(
+                seen[-period:], echo, source, vocabulary
+            ):
+                yield from seen[released : len(seen) - echo]
+                return
+        settled = len(seen) - max(echoes.values(), default=0)
+        yield from seen[released:settled]
+        released = settled
+    yield from seen[released:]
+
+
+def _extend(echoes: dict[int, int], seen: list[int], token: int) -> dict[int, int]:
+    """For each period, how many tokens in a row now equal the one that far before them."""
+    recent = seen[-_LONGEST_PHRASE:]
+    seen.append(token)
+    if token not in recent:
+        return {}
+    periods = (period for period, past in enumerate(reversed(recent), start=1) if past == token)
+    return {period: echoes.get(period, 0) + 1 for period in periods}
+
+
+def _is_loop(phrase: list[int], echo: int, source: Sequence[int], vocabulary: Vocabulary) -> bool:
+    if echo < _LEAST_ECHO_OF_DIGITS and any(map(str.isdigit, vocabulary.decode(phrase))):
+        return False
+    # A source that repeats itself earns its translation as much, and as much again.
+    return echo >= max(2 * len(phrase), _LEAST_ECHO) + 2 * _longest_echo(source)
+
+
+def _longest_echo(tokens: Sequence[int]) -> int:
+    seen: list[int] = []
+    echoes: dict[int, int] = {}
+    longest = 0
+    for token in tokens:
+        echoes = _extend(echoes, seen, token)
+        longest = max([longest, *(echo for period, echo in echoes.items() if echo >= period)])
+    return longest

@@ -1,0 +1,74 @@
+"""Spelling text as a model saw it in training: plain punctuation, and capitals where due."""
+
+import unicodedata
+from itertools import product
+
+import regex
+
+from edward_runtime.vocabulary import Vocabulary
+
+QUOTES = "\"'“”„‟‘’‚‛"
+
+_PLAIN = str.maketrans("“”„‟‘’‚‛\u2010\u2011", "\"\"\"\"''''--", "\xad\u200b\u2060\ufeff")
+_WORD = regex.compile(r"(?<!\p{LC})\p{LC}++(?:'\p{LC}++)?(?!\d)")  # Not a stand-in such as X1.
+_STRESSED = regex.compile(r"\b[\p{Lu}ß]{4,}\b")
+# Many who write in capitals leave ß as it is.
+_NO_CAPITAL = regex.compile(r"[^\P{Ll}ß]|\p{Lo}")
+_TWO_CAPITALS = regex.compile(r"\p{Lu}\P{Lu}*+\p{Lu}")
+_FIRST_LETTER = regex.compile(r"""^["'(¿¡]*\p{Ll}""")
+
+_LONGEST_WORD = 64
+# Any word has a capital at the start of a sentence, so the vocabulary overrates that spelling.
+_CAPITAL_PENALTY = 2.0
+
+
+def plain(text: str) -> str:
+    """Composed accents, straight quotes, single spaces and no invisible hyphens."""
+    return " ".join(unicodedata.normalize("NFC", text.translate(_PLAIN)).split())
+
+
+def is_shouted(text: str) -> bool:
+    return not _NO_CAPITAL.search(text) and bool(_TWO_CAPITALS.search(text))
+
+
+class Speller:
+    """Gives each word the case that the vocabulary's own scores favour."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def calm(self, shouted: str) -> str:
+        """A sentence in capitals, in normal case."""
+        text = _WORD.sub(lambda word: self._likeliest(word[0]), shouted)
+        return _FIRST_LETTER.sub(lambda first: first[0].upper(), text)
+
+    def unstress(self, text: str) -> str:
+        """Normal case for a word that is in capitals for stress. An acronym stays as it is."""
+
+        def respell(match: regex.Match[str]) -> str:
+            word = self._likeliest(match[0])
+            is_familiar = 2 * len(self._vocabulary.encode(word)) <= len(word)
+            return word if is_familiar else match[0]
+
+        return _STRESSED.sub(respell, text)
+
+    def continuing(self, text: str) -> str:
+        """Text that began as a sentence, for the middle of one."""
+        first = _WORD.match(text)
+        if first and first[0] == first[0].capitalize() and self._likeliest(first[0]).islower():
+            return first[0].lower() + text[first.end() :]
+        return text
+
+    def _likeliest(self, word: str) -> str:
+        lower = word.lower()
+        if len(word) > _LONGEST_WORD:
+            return lower
+        scores = {}
+        # Capitals write ß as SS.
+        for spelling, case in product({lower: 0, lower.replace("ss", "ß"): 0}, _CASES):
+            cased = case(spelling)
+            scores[cased] = self._vocabulary.score(cased) - _CAPITAL_PENALTY * (cased != spelling)
+        return max(scores, key=scores.__getitem__)
+
+
+_CASES = (str.lower, str.capitalize, str.upper)
