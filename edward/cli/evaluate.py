@@ -2,6 +2,7 @@
 
 import argparse
 
+from edward.cli import layout
 from edward.cli.command import Outcome, add_beam, add_device, listing, positive
 from edward.cli.console import Console, table
 
@@ -9,12 +10,13 @@ from edward.cli.console import Console, table
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a bundle, a checkpoint or 'starter'")
-    add("corpora", nargs="+", metavar="CORPUS", help="a folder with a test split, or a prefix")
+    add("corpora", nargs="+", metavar="CORPUS", help="a folder of splits, a prefix, or a file")
     add("--direction", **listing(), metavar="D,…", help="default: all that both have")
     add("--width", **listing(positive), metavar="N,…", help="default: all trained widths")
     add_beam(parser)
     add("--limit", type=positive, metavar="N", help="score only the first N sentences")
     add_device(parser)
+    layout.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Outcome:
@@ -24,6 +26,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         arguments.model,
         *arguments.corpora,
         directions=arguments.direction,
+        layout=layout.from_arguments(arguments),
         widths=arguments.width,
         beam=arguments.beam,
         limit=arguments.limit,

@@ -2,7 +2,7 @@
 
 import argparse
 
-from edward.cli import gate
+from edward.cli import gate, layout
 from edward.cli.command import MISSED_GATE, Outcome, add_model, listing, positive
 from edward.cli.console import Console, megabytes, table
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     proof("--no-validate", action="store_true", help="skip the gate")
     add("--out", metavar="DIR", help="the bundle, or the parent of several (default: ./bundles)")
     gate.add_arguments(parser)
+    layout.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Outcome:
@@ -39,6 +40,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         routing=arguments.routing,
         validate=not arguments.no_validate,
         validate_on=arguments.validate_on,
+        layout=layout.from_arguments(arguments),
         gate=gate.from_arguments(arguments),
         out=arguments.out,
         progress=console,

@@ -11,12 +11,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from edward.cli import bench, evaluate, export, inspect, train, translate, validate
+from edward.cli import bench, corpus, evaluate, export, inspect, train, translate, validate
 from edward.cli.command import Outcome
 from edward.cli.console import Console, printable
 from edward_runtime import EdwardError, __version__
 
-_COMMANDS = (train, export, validate, translate, evaluate, bench, inspect)
+_COMMANDS = (train, export, validate, translate, evaluate, bench, inspect, corpus)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from edward.cli import layout
 from edward.cli.command import Outcome, add_device, listing, positive
 from edward.cli.console import Console, table
 
@@ -12,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "corpora",
         nargs="*",
         metavar="CORPUS",
-        help="a folder with train.de, train.en, ..., or a prefix (default: the packaged sample)",
+        help="a folder of splits, a prefix, or a file (default: the packaged sample)",
     )
     add("--direction", **listing(), metavar="D,…", help="such as de-en (default: all there are)")
     add("--preset", metavar="NAME", help="tiny, starter (default), phone, paper or finetune")
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     existing = parser.add_mutually_exclusive_group().add_argument
     existing("--resume", action="store_true", help="go on from the latest state in --out")
     existing("--overwrite", action="store_true", help="replace the checkpoint in --out")
+    layout.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Outcome:
@@ -43,6 +45,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
     result = train(
         *arguments.corpora,
         directions=arguments.direction,
+        layout=layout.from_arguments(arguments),
         preset=arguments.preset,
         config=arguments.config,
         settings=dict(arguments.set),

@@ -2,7 +2,7 @@
 
 import argparse
 
-from edward.cli import gate
+from edward.cli import gate, layout
 from edward.cli.command import MISSED_GATE, Outcome
 from edward.cli.console import Console, table
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--checkpoint", metavar="CHECKPOINT", help="default: where it lay at the export")
     add("--corpus", metavar="CORPUS", help="default: the checkpoint's validation sample")
     gate.add_arguments(parser)
+    layout.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> Outcome:
@@ -22,6 +23,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         arguments.bundle,
         checkpoint=arguments.checkpoint,
         corpus=arguments.corpus,
+        layout=layout.from_arguments(arguments),
         gate=gate.from_arguments(arguments),
         progress=console,
     )

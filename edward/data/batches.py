@@ -57,7 +57,8 @@ class BatchStream:
         """Yield each batch with the cursor that follows it."""
         epoch, first_pool, first_batch = cursor
         while True:
-            order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
+            order = np.arange(len(self.examples), dtype=np.uint32)
+            np.random.default_rng([self.seed, epoch]).shuffle(order)
             pools = np.array_split(order, -(-len(order) // _POOL))
             for pool in range(first_pool, len(pools)):
                 groups = self._group(pools[pool].tolist(), Random(f"{self.seed}/{epoch}/{pool}"))

@@ -1,25 +1,27 @@
-"""A corpus: parallel text in line-aligned files, plain or gzipped."""
+"""A corpus: parallel text in any format that we read, with its languages and splits."""
 
-import gzip
-import re
-import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
-from itertools import permutations, zip_longest
 from pathlib import Path
-from typing import IO, cast
+from unicodedata import normalize
 
-import numpy as np
-
-from edward_runtime.directions import LANGUAGE_PATTERN, languages_of
+from edward.data.columns import Hints
+from edward.data.discovery import find_splits
+from edward.data.formats.aligned import AlignedFiles
+from edward.data.formats.record import Pair
+from edward.data.languages import base_language, language_tag, matching, short_name
+from edward.data.layout import Layout
+from edward.data.records import RecordFiles
+from edward.progress import SILENT, Progress
+from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
-from edward_runtime.lines import read_lines
 
-SPLITS = ("train", "valid", "test")
-Pair = tuple[str, str]
+__all__ = ["Corpus", "Layout", "Pair", "SamplePair", "open_corpus", "shared_directions"]
 
-_NOT_LANGUAGES = {"gz", "txt", "md", "log", "tsv", "csv", "zip", "tmx", "ids", "bak"}
+_HELD_OUT_OF_256 = 26
 
 
 @dataclass(frozen=True)
@@ -32,114 +34,125 @@ class SamplePair:
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    files: Mapping[str | None, Mapping[str, Path]]
-    """By split, then language. A corpus without splits has the one key None."""
+    splits: Mapping[str | None, AlignedFiles | RecordFiles]
+    """A corpus without splits has the one key None."""
+    is_for_scoring: bool = False
+    """It has no splits, and its name says that it is a test or validation set."""
 
-    @property
+    @cached_property
     def languages(self) -> list[str]:
-        return sorted({language for sides in self.files.values() for language in sides})
+        return sorted({short_name(tag, self._tags) for tag in self._tags})
 
-    @property
+    @cached_property
     def directions(self) -> list[str]:
-        return [f"{source}-{target}" for source, target in permutations(self.languages, 2)]
+        """Between two varieties of one language only if there is nothing else."""
+        pairs = [(a, b) for a, b in self._language_pairs if a != b]
+        pairs = [(a, b) for a, b in pairs if base_language(a) != base_language(b)] or pairs
+        return sorted("-".join(short_name(tag, self._tags) for tag in pair) for pair in pairs)
 
     def has(self, split: str) -> bool:
-        return split in self.files
+        return split in self.splits
 
-    def pairs(self, split: str, direction: str) -> Iterator[Pair]:
-        """Source and target of each pair in `split`, or in the whole of a corpus without splits."""
-        sides = self.files.get(None) or self.files.get(split)
-        if sides is None:
+    def gives(self, direction: str) -> bool:
+        """Whether it has both languages, by whatever names."""
+        sources, targets = (matching(language, self._tags) for language in languages_of(direction))
+        return sources != targets and any(
+            a in sources and b in targets for a, b in self._language_pairs
+        )
+
+    def pairs(
+        self, split: str | None, direction: str, dropped: Counter[str] | None = None
+    ) -> Iterator[Pair]:
+        """Source and target of each pair in `split`, or in the whole of a corpus without splits.
+
+        Entries that give no pair, such as fuzzy ones, are counted in `dropped`.
+        """
+        part = self.splits.get(None) or self.splits.get(split)
+        if part is None:
+            other = next(iter(self.splits.values())).files[0]
             raise EdwardError(
-                f"{self.name} has no {split} split.\nAdd {split}.{self.languages[0]} and its "
-                f"partner, or name a split, as in {Path(self.name) / str(next(iter(self.files)))}."
+                f"{self.name} has no {split} split.\nAdd one, or name a split that it has, as in "
+                f"{Path(str(other)).parent / other.name.stem}."
             )
-        for language in languages_of(direction):
-            if language not in sides:
-                raise EdwardError(
-                    f"{next(iter(sides.values()))} has no partner in {language}.\n"
-                    f"Add a file of the same name that ends in .{language}."
-                )
-        return _aligned(*(sides[language] for language in languages_of(direction)))
+        return part.pairs(*languages_of(direction), Counter() if dropped is None else dropped)
 
-    def training_pairs(self, split: str, direction: str) -> Iterator[Pair]:
+    def training_pairs(
+        self, split: str, direction: str, dropped: Counter[str] | None = None
+    ) -> Iterator[Pair]:
         """The train or valid split. Where there is no valid split, a tenth is held out."""
         if self.has("valid"):
-            return self.pairs(split, direction)
-        pairs = self.pairs("train", direction)
-        return (pair for pair in pairs if _is_held_out(pair) == (split == "valid"))
+            return self.pairs(split, direction, dropped)
+        side, wanted = deciding_side(direction), split == "valid"
+        pairs = self.pairs("train", direction, dropped)
+        return (pair for pair in pairs if is_held_out(pair[side]) == wanted)
+
+    @property
+    def scored_part(self) -> str:
+        """What `scoring_pairs` gives: "test", "whole" or "held-out"."""
+        if self.is_for_scoring:
+            return "whole"
+        return "test" if self.has("test") or self.has("valid") else "held-out"
+
+    def scoring_pairs(self, direction: str) -> Iterator[Pair]:
+        """The pairs that training on this corpus never sees."""
+        if self.scored_part == "held-out":
+            return self.training_pairs("valid", direction)
+        return self.pairs("test", direction)
+
+    @cached_property
+    def _tags(self) -> set[str]:
+        return {tag for part in self.splits.values() for tag in part.languages}
+
+    @cached_property
+    def _language_pairs(self) -> set[tuple[str, str]]:
+        return {pair for part in self.splits.values() for pair in part.language_pairs}
 
 
-def open_corpus(location: str | Path) -> Corpus:
-    """A folder of splits (`train.de`, `train.en`, ...), or a prefix such as `data/test`."""
-    path = Path(location)
-    files: dict[str | None, dict[str, Path]] = {}
-    if path.is_dir():
-        files = {split: sides for split in SPLITS if (sides := _sides(path / split))}
-    if not files and (sides := _sides(path)):
-        files = {None: sides}
-    corpus = Corpus(str(location), files)
-    if len(corpus.languages) < 2:
-        found = f"only text in {corpus.languages[0]}" if corpus.languages else "no corpus"
+def open_corpus(
+    location: str | Path,
+    layout: Layout | None = None,
+    directions: Sequence[str] = (),
+    progress: Progress = SILENT,
+) -> Corpus:
+    """A folder or zip of splits, a prefix such as `data/test`, or a file with both languages.
+
+    If there is just one of `directions`, it names the columns of a file that does not.
+    """
+    found, hints = find_splits(Path(location)), Hints(layout or Layout(), directions, progress)
+    splits = {
+        split: AlignedFiles(files.sides, hints) if files.sides else RecordFiles(files.shards, hints)
+        for split, files in found.items()
+    }
+    corpus = Corpus(str(location), splits, None in found and found[None].is_for_scoring)
+    if not corpus.directions:
         raise EdwardError(
-            f"found {found} at {location}.\nGive a folder with files such as train.de and "
-            "train.en, or a prefix such as data/test for data/test.de and data/test.en."
+            f"found no pairs at {location}, only text in {', '.join(corpus.languages)}.\n"
+            "Add its translation, as train.en is to train.de."
         )
     return corpus
 
 
 def shared_directions(corpus: Corpus, wanted: Sequence[str]) -> list[str]:
     """Those of `wanted` that the corpus has; at least one."""
-    shared = [direction for direction in wanted if direction in corpus.directions]
+    shared = [direction for direction in wanted if corpus.gives(direction)]
     if not shared:
         raise EdwardError(
             f"{corpus.name} has text in {', '.join(corpus.languages)}, which does not give "
-            f"{' or '.join(wanted)}.\nChoose another corpus or --direction."
+            f"{' or '.join(wanted)}.\nChoose another corpus or --direction, or name its --columns."
         )
     return shared
 
 
-def _sides(prefix: Path) -> dict[str, Path]:
-    pattern = re.compile(rf"{re.escape(prefix.name)}\.({LANGUAGE_PATTERN})(\.gz)?")
-    sides: dict[str, Path] = {}
-    for path in sorted(prefix.parent.iterdir()) if prefix.parent.is_dir() else ():
-        match = pattern.fullmatch(path.name)
-        if match and match[1] not in _NOT_LANGUAGES:
-            if match[1] in sides:
-                raise EdwardError(f"both {sides[match[1]]} and {path} exist.\nKeep one of them.")
-            sides[match[1]] = path
-    return sides
+def deciding_side(direction: str) -> int:
+    """The side whose text decides a pair's split: English, or else the first in the alphabet.
+
+    One side, so that all translations of a sentence stay together, also a corrected one.
+    """
+    tags = [language_tag(language) or language for language in languages_of(direction)]
+    return min((0, 1), key=lambda side: (base_language(tags[side]) != "en", tags[side]))
 
 
-def _is_held_out(pair: Pair) -> bool:
-    # By the text alone, so that a pair stays on its side in either direction and as a corpus grows.
-    return blake2b("\n".join(sorted(pair)).encode(), digest_size=8).digest()[0] < 26
-
-
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            yield from read_lines(cast(IO[bytes], file), str(path))
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise EdwardError(f"cannot read {path}: {cause}.\nCheck or restore the file.") from error
-
-
-def _aligned(source: Path, target: Path) -> Iterator[Pair]:
-    for first, second in zip_longest(_lines(source), _lines(target)):
-        if first is None or second is None:
-            raise _misaligned(source, target)
-        yield first, second
-
-
-def _misaligned(source: Path, target: Path) -> EdwardError:
-    first, second = (np.log1p(np.fromiter(map(len, _lines(p)), float)) for p in (source, target))
-    shared = min(len(first), len(second))
-    # Before the fault the files agree line by line from the top, and after it from the bottom.
-    from_top = np.abs(first[:shared] - second[:shared])
-    from_bottom = np.abs(first[len(first) - shared :] - second[len(second) - shared :])
-    line = int(np.argmin(np.cumsum([0.0, *(from_top - from_bottom)]))) + 1
-    return EdwardError(
-        f"{source} has {len(first):,} lines but {target} has {len(second):,}.\n"
-        f"Their lengths stop matching near line {line:,}; look there for a lost or split line."
-    )
+def is_held_out(text: str) -> bool:
+    """By the text alone, so that it stays on its side as a corpus grows or changes format."""
+    plain = " ".join(normalize("NFKC", text).casefold().split())
+    return blake2b(plain.encode(), digest_size=8).digest()[0] < _HELD_OUT_OF_256

@@ -1,10 +1,12 @@
 """From corpora to what a training run consumes."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from edward.data.cleaning import Cleaner, describe_dropped
 from edward.data.corpus import Corpus, Pair, SamplePair, shared_directions
 from edward.data.tokenized import Task, TokenizedPairs, TrainingSet
 from edward.progress import Progress
@@ -23,7 +25,7 @@ class TrainingText:
     def __post_init__(self) -> None:
         for direction in self.directions:
             languages_of(direction)
-            if not any(direction in corpus.directions for corpus in self.corpora):
+            if not any(corpus.gives(direction) for corpus in self.corpora):
                 shared_directions(self.corpora[0], [direction])
         for corpus in self.corpora:
             shared_directions(corpus, self.directions)
@@ -47,7 +49,7 @@ class TrainingText:
         """Up to `size` pairs for each direction, in equal parts from the corpora that have it."""
         sample: list[SamplePair] = []
         for direction in self.directions:
-            corpora = [corpus for corpus in self.corpora if direction in corpus.directions]
+            corpora = [corpus for corpus in self.corpora if corpus.gives(direction)]
             before = len(sample)
             for corpus in corpora:
                 pairs = corpus.training_pairs("valid", direction)
@@ -65,12 +67,16 @@ class TrainingText:
         self, vocabulary: Vocabulary, known: Sequence[str], max_length: int, progress: Progress
     ) -> TrainingSet:
         """The cleaned examples, each with its direction's index in `known`."""
+        for corpus in self.corpora:
+            if not corpus.has("valid"):
+                progress.note(f"{corpus.name} has no valid split, so a tenth of it is held out.")
         tasks = []
         for one_way in self._one_way():
-            held_out = set(self._pairs("valid", one_way))
-            pairs = TokenizedPairs(self._pairs("train", one_way), vocabulary, max_length, held_out)
-            dropped = ", ".join(f"{count:,} {why}" for why, count in pairs.dropped.items())
-            summary = f"{len(pairs):,} {one_way} pairs to train on; dropped: {dropped or 'none'}."
+            dropped = Counter[str]()
+            cleaner = Cleaner(max_length, self._pairs("valid", one_way), dropped)
+            pairs = TokenizedPairs(self._pairs("train", one_way, dropped), vocabulary, cleaner)
+            reasons = describe_dropped(dropped)
+            summary = f"{len(pairs):,} {one_way} pairs to train on; dropped: {reasons}."
             if not len(pairs):
                 raise EdwardError(f"{summary}\nCheck the corpus, or raise model.max_length.")
             progress.note(summary)
@@ -84,10 +90,12 @@ class TrainingText:
     def _one_way(self) -> list[str]:
         return sorted({_in_order(direction) for direction in self.directions})
 
-    def _pairs(self, split: str, direction: str) -> Iterator[Pair]:
+    def _pairs(
+        self, split: str, direction: str, dropped: Counter[str] | None = None
+    ) -> Iterator[Pair]:
         for corpus in self.corpora:
-            if direction in corpus.directions:
-                yield from corpus.training_pairs(split, direction)
+            if corpus.gives(direction):
+                yield from corpus.training_pairs(split, direction, dropped)
 
 
 def _in_order(direction: str) -> str:

@@ -1,17 +1,19 @@
 """Training pairs, cleaned and tokenised once into a memory-mapped file."""
 
-import tempfile
+import mmap
 from array import array
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterable, Sequence, Set
-from hashlib import blake2b
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
-
+from edward.data.cleaning import Cleaner
+from edward.data.formats.record import Pair
+from edward.data.scratch import scratch_file
 from edward_runtime.vocabulary import Vocabulary
+
+_TOKEN_BYTES = array("i").itemsize
+_READS_BETWEEN_RELEASES = 128
 
 
 class Example(NamedTuple):
@@ -26,53 +28,34 @@ class Example(NamedTuple):
 
 
 class TokenizedPairs:
-    """One language pair's text. Both of its directions read the same copy."""
+    """One language pair's text. Both of its directions read the same copy.
 
-    def __init__(
-        self,
-        pairs: Iterable[tuple[str, str]],
-        vocabulary: Vocabulary,
-        max_length: int,
-        held_out: Set[tuple[str, str]],
-    ) -> None:
-        self.dropped: Counter[str] = Counter()
-        bounds, digests = array("q", [0]), bytearray()
-        # The file has no name, so no crash can leave it behind.
-        with tempfile.TemporaryFile() as file:
+    The file has, for each pair, its source's length and then the tokens of both sides.
+    """
+
+    def __init__(self, pairs: Iterable[Pair], vocabulary: Vocabulary, cleaner: Cleaner) -> None:
+        self._offsets = array("q", [0])
+        self._reads = 0
+        with scratch_file(self) as file:
             for pair in pairs:
-                sides = [array("i", vocabulary.encode(text)) for text in pair]
-                fault = "in_validation" if pair in held_out else _fault(sides, max_length)
-                if fault:
-                    self.dropped[fault] += 1
-                    continue
-                digests += blake2b(repr(pair).encode(), digest_size=8).digest()
-                for side in sides:
-                    file.write(side)
-                    bounds.append(bounds[-1] + len(side))
-            file.flush()
-            self._ids = np.asarray(np.memmap(file, np.intc, "r") if digests else [])
-        self._bounds = bounds
-        self._kept = np.sort(np.unique(np.frombuffer(digests, np.int64), return_index=True)[1])
-        if duplicates := len(bounds) // 2 - len(self._kept):
-            self.dropped["duplicate"] = duplicates
+                source, target = map(vocabulary.encode, pair)
+                if cleaner.keeps(pair, (len(source), len(target))):
+                    written = file.write(array("i", [len(source), *source, *target]))
+                    self._offsets.append(self._offsets[-1] + written)
+            file.write(bytes(_TOKEN_BYTES))  # An empty file cannot be mapped.
+        self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __len__(self) -> int:
-        return len(self._kept)
+        return len(self._offsets) - 1
 
     def __getitem__(self, index: int) -> tuple[list[int], list[int]]:
-        at = 2 * int(self._kept[index])
-        start, middle, end = self._bounds[at : at + 3]
-        return self._ids[start:middle].tolist(), self._ids[middle:end].tolist()
-
-
-def _fault(sides: Sequence[Sequence[int]], max_length: int) -> str | None:
-    shorter, longer = sorted(map(len, sides))
-    if shorter == 0:
-        return "empty"
-    if longer >= max_length:
-        return "overlong"
-    # The constant spares short pairs, where "No." may well take six words.
-    return "unequal" if longer > 3 * shorter + 10 else None
+        start, end = self._offsets[index : index + 2]
+        length, *tokens = array("i", self._map[start:end])
+        self._reads += 1
+        if self._reads % _READS_BETWEEN_RELEASES == 0 and hasattr(mmap, "MADV_DONTNEED"):
+            # Pages that were read count as this process's memory until it lets go of them.
+            self._map.madvise(mmap.MADV_DONTNEED)
+        return tokens[:length], tokens[length:]
 
 
 class Task(NamedTuple):

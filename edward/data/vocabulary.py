@@ -13,15 +13,18 @@ from edward_runtime.vocabulary import Vocabulary
 PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
 """Private-use characters with a piece each. They stand in for spans that must be copied."""
 
-_SAMPLE_SENTENCES = 1_000_000
+# SentencePiece needs some 20 bytes for each character that it learns from.
+_SAMPLE_SENTENCES = 500_000
+_LONGEST_SENTENCE = 4192  # It skips longer ones, so they need not be held.
 
 
 def learn_vocabulary(sentences: Iterable[str], size: int) -> Vocabulary:
     """A unigram model of at most `size` pieces, which spells any other text in bytes."""
     serialized = io.BytesIO()
+    usable = (sentence for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE)
     try:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(_sample(sentences, _SAMPLE_SENTENCES)),
+            sentence_iterator=iter(_sample(usable, _SAMPLE_SENTENCES)),
             model_writer=serialized,
             vocab_size=size,
             hard_vocab_limit=False,

@@ -5,17 +5,24 @@ from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 
-from edward.data.corpus import Corpus, SamplePair, open_corpus, shared_directions
+from edward.data.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
+from edward.data.languages import model_direction
 from edward.evaluate import metrics
 from edward.opened_model import OpenedModel, open_model, while_translating
 from edward.progress import SILENT, Progress
-from edward_runtime.directions import find_direction
 from edward_runtime.errors import EdwardError
+
+_PART_NOTES = {
+    "whole": "Scoring all of {}, which is named as a test or validation set.",
+    "held-out": "Scoring the tenth of {} that training holds out. To score all, name it 'test'.",
+}
 
 
 @dataclass(frozen=True)
 class Evaluation:
     corpus: str
+    part: str
+    """What was scored: its "test" split, the "whole" of it, or its "held-out" tenth."""
     direction: str
     width: int
     sentences: int
@@ -33,6 +40,7 @@ def evaluate(
     model: str | Path | None,
     *corpora: str | Path,
     directions: Sequence[str] = (),
+    layout: Layout | None = None,
     widths: Sequence[int] = (),
     beam: int = 1,
     limit: int | None = None,
@@ -42,27 +50,35 @@ def evaluate(
     """Score a model on each corpus's test split; by default in all directions, at all widths."""
     with while_translating():
         opened = open_model(model, None, device, progress)
-        for direction in directions:
-            find_direction(direction, opened.directions)
+        directions = [model_direction(direction, opened.directions) for direction in directions]
         translators = {width: opened.translator(width) for width in widths or opened.widths}
         tests = [
-            (corpus.name, _test_pairs(corpus, direction, limit))
-            for corpus in map(open_corpus, corpora)
+            (corpus, _test_pairs(corpus, direction, limit))
+            for corpus in (_open(place, layout, directions, progress) for place in corpora)
             for direction in shared_directions(corpus, directions or opened.directions)
         ]
         results: list[Evaluation] = []
-        for (name, pairs), width in product(tests, translators):
+        for (corpus, pairs), width in product(tests, translators):
             direction, done = pairs[0].direction, len(results) / (len(tests) * len(translators))
-            progress.status(f"Translating {name}, {direction}, at width {width}", done)
+            progress.status(f"Translating {corpus.name}, {direction}, at width {width}", done)
             sources = [pair.source for pair in pairs]
             outputs = translators[width].translate_batch(sources, direction, beam)
-            results.append(_score(opened, name, pairs, width, outputs))
+            results.append(_score(opened, corpus, pairs, width, outputs))
     return results
+
+
+def _open(
+    location: str | Path, layout: Layout | None, directions: Sequence[str], progress: Progress
+) -> Corpus:
+    corpus = open_corpus(location, layout, directions, progress)
+    if corpus.scored_part in _PART_NOTES:
+        progress.note(_PART_NOTES[corpus.scored_part].format(corpus.name))
+    return corpus
 
 
 def _test_pairs(corpus: Corpus, direction: str, limit: int | None) -> list[SamplePair]:
     # Read to the end even under a limit, or a misaligned corpus would pass unnoticed.
-    stream = corpus.pairs("test", direction)
+    stream = corpus.scoring_pairs(direction)
     pairs = [SamplePair(direction, *pair) for pair in islice(stream, limit)]
     for _ in stream:
         pass
@@ -72,7 +88,7 @@ def _test_pairs(corpus: Corpus, direction: str, limit: int | None) -> list[Sampl
 
 
 def _score(
-    opened: OpenedModel, corpus: str, pairs: list[SamplePair], width: int, outputs: list[str]
+    opened: OpenedModel, corpus: Corpus, pairs: list[SamplePair], width: int, outputs: list[str]
 ) -> Evaluation:
     direction, references, use = pairs[0].direction, [pair.target for pair in pairs], None
     if opened.checkpoint:
@@ -80,7 +96,8 @@ def _score(
 
         use = expert_use(opened.checkpoint, pairs, width)
     return Evaluation(
-        corpus=corpus,
+        corpus=corpus.name,
+        part=corpus.scored_part,
         direction=direction,
         width=width,
         sentences=len(pairs),

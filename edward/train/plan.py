@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edward.checkpoint import Checkpoint, load_checkpoint
-from edward.data.corpus import open_corpus
+from edward.data.corpus import Layout, open_corpus
+from edward.data.languages import matching_directions, model_direction, spell_direction
 from edward.data.prepare import TrainingText
 from edward.locations import SAMPLE_CORPUS
 from edward.progress import Progress
 from edward.train.config import Config
 from edward.train.run_folder import RunState
 from edward.train.settings import Settings, build_config, preset_settings, settings_of
-from edward_runtime.directions import find_direction
 from edward_runtime.errors import EdwardError
 
 # The packaged sample is 200 pairs: more steps would only learn it by heart.
@@ -29,12 +29,14 @@ class Request:
     preset: str | None
     settings: Settings
     init: str | Path | None
+    layout: Layout | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Config
     text: TrainingText
+    layout: Layout | None
     parent: Checkpoint | None
     """Where the vocabulary, the weights and the list of directions come from."""
 
@@ -56,12 +58,12 @@ def plan_new(request: Request, progress: Progress) -> Plan:
             )
     else:
         config = build_config(base | request.settings)
-    return Plan(
-        config, _text(request.corpora or [SAMPLE_CORPUS], request.directions, parent), parent
-    )
+    corpora = request.corpora or [SAMPLE_CORPUS]
+    text = _text(corpora, request.layout, request.directions, parent, progress)
+    return Plan(config, text, request.layout, parent)
 
 
-def plan_resumed(request: Request, out: Path, state: RunState) -> Plan:
+def plan_resumed(request: Request, out: Path, state: RunState, progress: Progress) -> Plan:
     """Whatever the request leaves out is as it was; whatever it gives must be as it was."""
     stored, parent = settings_of(state.config), load_checkpoint(out)
     preset = preset_settings(request.preset) if request.preset else {}
@@ -75,10 +77,12 @@ def plan_resumed(request: Request, out: Path, state: RunState) -> Plan:
     free = _BOOKKEEPING if cooling else _BOOKKEEPING | _COOLDOWN
     if changed := _differences(stored, settings_of(config), free):
         raise cannot_resume(out, changed)
-    directions = request.directions or state.directions
-    if set(directions) != set(state.directions):
+    asked = {tuple(matching_directions(d, state.directions)) for d in request.directions}
+    if asked and asked != {(direction,) for direction in state.directions}:
         raise cannot_resume(out, f"it was trained on {', '.join(state.directions)}")
-    return Plan(config, _text(request.corpora or state.corpora, state.directions, parent), parent)
+    layout = request.layout or state.layout
+    text = _text(request.corpora or state.corpora, layout, state.directions, parent, progress)
+    return Plan(config, text, layout, parent)
 
 
 def cannot_resume(out: Path, cause: str) -> EdwardError:
@@ -89,16 +93,21 @@ def cannot_resume(out: Path, cause: str) -> EdwardError:
 
 
 def _text(
-    locations: Sequence[str | Path], directions: Sequence[str], parent: Checkpoint | None
+    locations: Sequence[str | Path],
+    layout: Layout | None,
+    directions: Sequence[str],
+    parent: Checkpoint | None,
+    progress: Progress,
 ) -> TrainingText:
-    corpora = [open_corpus(location) for location in locations]
+    corpora = [open_corpus(location, layout, directions, progress) for location in locations]
     if not directions:
         directions = [direction for corpus in corpora for direction in corpus.directions]
         if parent:
-            directions = [d for d in directions if d in parent.directions] or directions
-    if parent:
-        for direction in directions:
-            find_direction(direction, parent.directions)
+            known = [d for d in directions if matching_directions(d, parent.directions)]
+            directions = known or directions
+    directions = [
+        model_direction(d, parent.directions) if parent else spell_direction(d) for d in directions
+    ]
     return TrainingText(corpora, list(dict.fromkeys(directions)))
 
 

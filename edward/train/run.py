@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from edward.accelerators import choose_device
 from edward.checkpoint import Description
 from edward.data.batches import BatchStream
+from edward.data.layout import Layout
 from edward.data.vocabulary import learn_vocabulary
 from edward.locations import RUNS, is_checkpoint, newest_run
 from edward.memory import explain_out_of_memory
@@ -49,6 +50,7 @@ class TrainResult:
 def train(
     *corpora: str | Path,
     directions: Sequence[str] = (),
+    layout: Layout | None = None,
     preset: str | None = None,
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
@@ -66,13 +68,16 @@ def train(
     overrides = (file_settings(Path(config)) if config else {}) | dict(settings or {})
     flags = {"train.steps": steps, "train.seed": seed}
     overrides |= {key: value for key, value in flags.items() if value is not None}
-    request = Request(corpora, directions, preset, overrides, init)
+    request = Request(corpora, directions, preset, overrides, init, layout)
     where = choose_device(device)
     folder = Path(out) if out else _default_folder(resume)
 
     with locked(folder), explain_out_of_memory(_LESS_MEMORY):
         state = _state_to_resume(folder, resume, overwrite, progress)
-        plan = plan_resumed(request, folder, state) if state else plan_new(request, progress)
+        if state:
+            plan = plan_resumed(request, folder, state, progress)
+        else:
+            plan = plan_new(request, progress)
         budget = _budget(plan.config.train, steps, minutes)
         with parallel_lanes(plan.config.train.accumulate, where) as lanes:
             loop = _prepare(plan, folder, state, where, lanes, progress)
@@ -142,11 +147,12 @@ def _prepare(
         corpora=tuple(str(Path(corpus.name).resolve()) for corpus in text.corpora),
         directions=tuple(text.directions),
         fingerprint=text.fingerprint(),
+        layout=plan.layout,
     )
     if resumed:
         if resumed.fingerprint != state.fingerprint:
             raise cannot_resume(out, "the text of its corpus has changed")
-        state = replace(resumed, config=config, corpora=state.corpora)
+        state = replace(resumed, config=config, corpora=state.corpora, layout=state.layout)
     sample = text.validation_sample(config.train.valid_sentences)
 
     if parent:

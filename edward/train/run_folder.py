@@ -18,7 +18,7 @@ from edward.checkpoint import (
     write_tensors,
 )
 from edward.data.batches import Cursor
-from edward.data.corpus import SamplePair
+from edward.data.corpus import Layout, SamplePair
 from edward.locations import CONFIG_FILE, WEIGHTS_FILE
 from edward.storage import partial_name, staged, staged_file
 from edward.train.config import Config
@@ -51,6 +51,7 @@ class RunState(msgspec.Struct, kw_only=True):
     corpora: tuple[str, ...]
     directions: tuple[str, ...]
     fingerprint: str
+    layout: Layout | None = None
     step: int = 0
     cursor: Cursor = Cursor()
     tokens: int = 0

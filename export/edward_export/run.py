@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from edward.checkpoint import Checkpoint, load_checkpoint
+from edward.data.languages import model_direction
+from edward.data.layout import Layout
 from edward.locations import BUNDLES
 from edward.memory import explain_out_of_memory
 from edward.progress import SILENT, Progress
@@ -17,7 +19,6 @@ from edward_export.targets import TARGETS, load_target
 from edward_export.validation import Sample, choose_sample, run_gate
 from edward_export.variant import VariantSpec
 from edward_runtime.bundle import read_manifest
-from edward_runtime.directions import find_direction
 from edward_runtime.errors import EdwardError
 
 _ROUTINGS = ("auto", "sparse", "dense")
@@ -57,6 +58,7 @@ def export(
     routing: str = "auto",
     validate: bool = True,
     validate_on: str | Path | None = None,
+    layout: Layout | None = None,
     gate: Gate | None = None,
     out: str | Path | None = None,
     progress: Progress = SILENT,
@@ -69,8 +71,8 @@ def export(
         raise EdwardError(f"unknown routing {routing!r}.\nChoose from {', '.join(_ROUTINGS)}.")
     source = load_checkpoint(checkpoint, progress)
     config = source.model.config
-    indices = {find_direction(direction, source.directions) for direction in directions}
-    kept = tuple(source.directions[index] for index in sorted(indices)) or source.directions
+    asked = {model_direction(direction, source.directions) for direction in directions}
+    kept = tuple(own for own in source.directions if own in asked) or source.directions
     matrix = list(
         dict.fromkeys(
             product(
@@ -90,7 +92,7 @@ def export(
         place = Path(out) if out and len(matrix) == 1 else Path(out or BUNDLES) / name
         _check_place(place, validate)
         orders.append(_Order(spec, target, precision, place))
-    sample = choose_sample(source, kept, validate_on, progress) if validate else None
+    sample = choose_sample(source, kept, validate_on, layout, progress) if validate else None
     with explain_out_of_memory("Lower --width."):
         return [_fulfil(order, source, sample, gate, progress) for order in orders]
 

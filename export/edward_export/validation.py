@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edward.checkpoint import Checkpoint, load_checkpoint
-from edward.data.corpus import SamplePair, open_corpus, shared_directions
+from edward.data.corpus import Layout, SamplePair, open_corpus, shared_directions
 from edward.locations import RUNS
 from edward.progress import SILENT, Progress
 from edward_export.comparison import compare
@@ -28,13 +28,14 @@ def validate(
     *,
     checkpoint: str | Path | None = None,
     corpus: str | Path | None = None,
+    layout: Layout | None = None,
     gate: Gate | None = None,
     progress: Progress = SILENT,
 ) -> Verdict:
     """Run a saved bundle beside the checkpoint that it was cut from. The bundle is not changed."""
     opened = Bundle.open(bundle)
     origin = find_origin(opened, checkpoint)
-    sample = choose_sample(origin, opened.manifest.directions, corpus, progress)
+    sample = choose_sample(origin, opened.manifest.directions, corpus, layout, progress)
     return run_gate(opened, origin, sample, gate or Gate(), progress)
 
 
@@ -49,12 +50,13 @@ def choose_sample(
     checkpoint: Checkpoint,
     directions: Sequence[str],
     location: str | Path | None,
+    layout: Layout | None,
     progress: Progress,
 ) -> Sample:
     """A corpus's valid split, and the checkpoint's sample for the directions that it lacks."""
     name, pairs = "the checkpoint's validation sample", []
     if location is not None:
-        corpus = open_corpus(location)
+        corpus = open_corpus(location, layout, progress=progress)
         name = Path(location).resolve().name
         pairs = [
             SamplePair(direction, *pair)

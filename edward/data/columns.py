@@ -1,0 +1,165 @@
+"""Which of a file's columns holds which language. Keys and XML labels count as columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from textwrap import shorten
+
+from edward.data.files import File
+from edward.data.languages import (
+    base_language,
+    language_named,
+    language_tag,
+    matching,
+    spell_direction,
+)
+from edward.data.layout import Layout
+from edward.progress import SILENT, Progress
+from edward_runtime.directions import languages_of
+from edward_runtime.errors import EdwardError
+
+SOURCE_LABELS = {"source", "src", "source text", "original", "msgid", "quelle", "ausgangstext"}
+TARGET_LABELS = {"target", "tgt", "trg", "target text", "translation", "msgstr", "ziel", "zieltext"}
+# Indonesian and Norwegian, or else a row's key or number.
+_DOUBTFUL = {"id", "no"}
+_IN_FILE_NAME = re.compile(r"(?<![^\W_])(?=([a-z]{2,3})-([a-z]{2,3})(?![^\W_]))", re.IGNORECASE)
+
+Languages = dict[str, str]
+"""The language of each label that has one."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """All that is known about a corpus from outside its files."""
+
+    layout: Layout = field(default_factory=Layout)
+    directions: Sequence[str] = ()
+    progress: Progress = SILENT
+
+
+def column_language(label: str) -> str | None:
+    return language_named(label.partition("#")[0])  # A table's second "en" is "en#3".
+
+
+def role(label: str) -> int | None:
+    """0 for a label that means "source", and 1 for "target"."""
+    plain = " ".join(re.findall(r"[^\W_]+", label.casefold()))
+    return 0 if plain in SOURCE_LABELS else 1 if plain in TARGET_LABELS else None
+
+
+def find_languages(file: File, samples: Mapping[str, Sequence[str]], hints: Hints) -> Languages:
+    """From the labels if possible. Any other reading is announced, and none is guessed."""
+    own = {
+        label: language
+        for label, texts in samples.items()
+        if (language := column_language(label)) and not _is_key(label, texts)
+    }
+    named = _by_name(list(samples), hints.layout)
+    if named or len(set(own.values())) > 1:
+        languages = assign_languages(file, own, hints, list(samples))
+        if len(set(languages.values())) > 1:
+            return languages
+    elif not hints.layout.named_columns and (given := _from_outside(file, samples, own, hints)):
+        readings = (f"{_show(label, samples)} as {language}" for label, language in given.items())
+        hints.progress.note(f"{file}: reading {' and '.join(readings)}; --columns changes that.")
+        return given
+    columns = ", ".join(_show(label, samples) for label in list(samples)[:8])
+    if len(samples) < 2:
+        raise EdwardError(f"{file} has text only in {columns}.\nA corpus needs two languages.")
+    first, second = _two_sides(samples, own) or list(samples)[-2:]
+    raise EdwardError(
+        f"{file} does not say which two languages it holds. It has {columns}.\n"
+        f"Name them, as in --columns 'de={first},en={second}'."
+    )
+
+
+def assign_languages(
+    file: File, own: Languages, hints: Hints, labels: Sequence[str] = ()
+) -> Languages:
+    """The languages that the file states, but for those that --columns names."""
+    named = _by_name(labels or list(own), hints.layout)
+    if hints.layout.columns and not named:
+        hints.progress.note(f"{file} names its languages, and --columns does not apply to it.")
+    taken = set(map(base_language, named.values()))
+    return {label: tag for label, tag in own.items() if base_language(tag) not in taken} | named
+
+
+def choose_label(language: str, languages: Languages, file: File) -> str | None:
+    """The one label that holds `language`."""
+    tags = matching(language, languages.values())
+    labels = [label for label, tag in languages.items() if tag in tags]
+    if len(labels) > 1:
+        raise EdwardError(
+            f"{file} has {language} more than once: as {' and as '.join(labels)}.\n"
+            f"Choose one, as in --columns '{language}={labels[0]}'."
+        )
+    return labels[0] if labels else None
+
+
+def _is_key(label: str, texts: Sequence[str]) -> bool:
+    prose = sum(" " in text.strip() or not text.isascii() for text in texts)
+    return label.strip(" .#:").casefold() in _DOUBTFUL and 4 * prose < len(texts)
+
+
+def _by_name(labels: Sequence[str], layout: Layout) -> Languages:
+    """Empty unless the file has every column that is named."""
+    known = {str(number): label for number, label in enumerate(labels, start=1)}
+    known |= {label.casefold(): label for label in labels}
+    if not layout.named_columns.keys() <= known.keys():
+        return {}
+    return {known[name]: _tag(language) for name, language in layout.named_columns.items()}
+
+
+def _from_outside(
+    file: File, samples: Mapping[str, Sequence[str]], own: Languages, hints: Hints
+) -> Languages:
+    sides = _two_sides(samples, own)
+    if columns := hints.layout.columns:
+        labels = list(samples) if len(samples) == len(columns) else sides
+        given = dict(zip(labels, map(_tag, columns), strict=False))
+        return given if len(labels) == len(columns) == len(set(given.values())) else {}
+    if not sides:
+        return {}
+    orders = [
+        (first, second)
+        for codes in _IN_FILE_NAME.findall(file.name.stem)
+        if (first := language_named(codes[0])) and (second := language_named(codes[1]))
+    ]
+    orders = orders if len(orders) == 1 else []
+    if len(hints.directions) == 1:
+        orders.append(languages_of(spell_direction(hints.directions[0])))
+    if sides[0] == "msgid" and sides[1] in own:  # By gettext's convention.
+        orders.append(("en", own[sides[1]]))
+    for order in orders:
+        # Where the file names one of its languages, that decides which way round they are.
+        for languages in (order, order[::-1]):
+            given = dict(zip(sides, languages, strict=True))
+            distinct = len(set(map(base_language, languages))) == 2
+            if distinct and all(matching(given[s], [own[s]]) for s in sides if s in own):
+                return given | {side: own[side] for side in sides if side in own}
+    return {}
+
+
+def _two_sides(samples: Mapping[str, Sequence[str]], own: Languages) -> list[str]:
+    """The source's and the target's label, if it is plain which they are."""
+    if any("lang" in label.casefold() for label in samples):  # The languages may vary by row.
+        return []
+    telling = [label for label in samples if label in own or role(label) is not None]
+    sides = telling if len(telling) == 2 else list(samples)
+    if len(sides) != 2:
+        return []
+    return sides[::-1] if role(sides[0]) == 1 or role(sides[1]) == 0 else sides
+
+
+def _tag(language: str) -> str:
+    if tag := language_tag(language):
+        return tag
+    raise EdwardError(
+        f"{language!r} in --columns is not a language.\n"
+        "Write --columns de,en or, for columns by name or number, --columns de=NAME,en=NAME."
+    )
+
+
+def _show(label: str, samples: Mapping[str, Sequence[str]]) -> str:
+    name = f"column {label}" if label.isdecimal() else label[:40]
+    return f"{name} ({shorten(samples[label][0][:200], 32, placeholder='…')!r})"
