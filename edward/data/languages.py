@@ -27,8 +27,10 @@ def language_named(label: str) -> str | None:
     words = [word for word in _words(label) if word not in _FILLERS]
     for cut in range(len(words), 0, -1):
         head = " ".join(words[:cut])
-        if language := _by_code(head) or _names().get(head):
-            return _with_variety(language, words[cut:])
+        if language := _by_code(head):
+            return _with_variety(language, words[cut:]) or _said_twice(language, words[cut:])
+        if language := _names().get(head):
+            return _said_twice(language, words[cut:]) or _with_variety(language, words[cut:])
     return None
 
 
@@ -98,15 +100,20 @@ def _by_code(code: str) -> str | None:
     return code if code in _english().languages else get_global("language_aliases").get(code)
 
 
+def _said_twice(language: str, words: list[str]) -> str | None:
+    """As in "German (de-AT)"."""
+    again = language_named(" ".join(words))
+    is_same = again and base_language(again) == base_language(language)
+    return max(language, again, key=len) if again and is_same else None
+
+
 def _with_variety(language: str, words: list[str]) -> str | None:
     """None if `words` do not narrow the language down, as in "German comments"."""
     if not words:
         return language
-    base, rest = base_language(language), " ".join(words)
-    if region := _regions().get(rest):
+    if region := _regions().get(" ".join(words)):
         return f"{language}_{region}"
-    if (again := language_named(rest)) and base_language(again) == base:  # "German (de-AT)"
-        return max(language, again, key=len)
+    base = base_language(language)
     usual = get_global("likely_subtags").get(base, "").split("_")
     subtags = [language]
     for word in words:

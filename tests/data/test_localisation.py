@@ -1,0 +1,215 @@
+"""TMX, XLIFF and PO."""
+
+import io
+
+import pytest
+
+from edward.data.corpus import open_corpus
+from edward.data.formats.markup import read_elements
+from edward_runtime import EdwardError
+
+
+def unit(**segments):
+    variants = (f'<tuv xml:lang="{tag}"><seg>{text}</seg></tuv>' for tag, text in segments.items())
+    return f"<tu><prop type='x'>note</prop>{''.join(variants)}</tu>"
+
+
+def tmx(*units, prologue='<!DOCTYPE tmx SYSTEM "tmx14.dtd">'):
+    return f'{prologue}<tmx version="1.4"><header/><body>{"".join(units)}</body></tmx>'
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ("Ein <bpt i='1'>&lt;b&gt;</bpt>Wort<ept i='1'>&lt;/b&gt;</ept>.", "Ein Wort."),
+        ("Ein <ph>&lt;img alt='<sub>Bild</sub>'&gt;</ph> <hi>Wort</hi>", "Ein Wort"),
+        ("Zeile<ph>&lt;br&gt;</ph>zwei<ph/>.", "Zeile zwei."),
+        ("\n  A &amp; <![CDATA[<B>]]>\n  &#252;<!-- c -->\n", "A & <B> ü"),
+    ],
+)
+def test_inline_codes_are_stripped_and_their_text_is_kept(segment, text, read):
+    assert read("c.tmx", tmx(unit(de=segment, en="x"))).pairs == [(text, "x")]
+
+
+def test_a_merged_memory_gives_each_unit_s_variety(read):
+    content = tmx(
+        unit(**{"EN-US": "color", "de-DE": "Farbe"}),
+        unit(de="grau", **{"en-GB": "grey"}),
+        unit(de="rot", fr="rouge"),
+        unit(de="blau", en=" "),
+    )
+    reading = read("c.tmx", content)
+    assert reading.pairs == [("Farbe", "color"), ("grau", "grey")]
+    assert reading.dropped == {"untranslated": 2}
+
+
+def test_directions_are_those_that_some_unit_has(write):
+    corpus = open_corpus(write("c.tmx", tmx(unit(en="a", de="b"), unit(en="c", pt_BR="d"))))
+    assert corpus.directions == ["de-en", "en-de", "en-pt_BR", "pt_BR-en"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "actual"),
+    [("UTF-16", "utf-16"), ("UTF-8", "utf-16"), ("utf-16", "utf-8"), ("windows-1252", "cp1252")],
+)
+def test_xml_is_read_in_its_true_encoding(declared, actual, read):
+    content = tmx(
+        unit(de="Tür", en="door"), prologue=f'<?xml version="1.0" encoding="{declared}"?>'
+    )
+    assert read("c.tmx", content.encode(actual)).pairs == [("Tür", "door")]
+
+
+@pytest.mark.parametrize(
+    "doctype",
+    [
+        '[<!ENTITY e SYSTEM "{secret}">]',
+        '[<!ENTITY % p SYSTEM "{dtd}"> %p;]',
+        '[<!ENTITY a "aaaa"><!ENTITY e "&a;&a;&a;&a;">]',
+        'SYSTEM "{dtd}"',
+    ],
+)
+def test_no_entity_is_expanded_or_silently_skipped(doctype, write, read):
+    secret, dtd = write("secret", "hidden"), write("e.dtd", '<!ENTITY e "hidden">')
+    prologue = f"<!DOCTYPE tmx {doctype.format(secret=secret.as_uri(), dtd=dtd.as_uri())}>"
+    with pytest.raises(EdwardError, match="entities are never expanded"):
+        read("c.tmx", tmx(unit(de="a &e;", en="b"), prologue=prologue))
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "message"),
+    [
+        (b"<tmx><tu><seg>", b"x", "1 MB"),
+        (b"<tmx><tu>", b"<a/>", "1 MB"),
+        (b"<tmx><!--", b"x", "1 MB"),
+        (b"<tmx a='", b"x", "1 MB"),
+        (b"<tmx>", b"<a>", "64 levels"),
+    ],
+)
+def test_xml_past_a_limit_is_refused_without_reading_on(start, filler, message):
+    stream = io.BytesIO(start + filler * 3_000_000)
+    with pytest.raises(EdwardError, match=message):
+        list(read_elements(stream, "c.tmx", {"tu"}))
+    assert stream.tell() < 1_100_000
+
+
+def test_a_memory_that_is_cut_short_is_refused(read):
+    with pytest.raises(EdwardError, match="not well-formed XML"):
+        read("c.tmx", tmx(unit(de="a", en="b"))[:-6])
+
+
+XLIFF_1 = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
+<file source-language="en-US" target-language="de-DE"><body>
+  <trans-unit><source>Save <g id="1">all</g><x id="2"/></source><target><g>Alle</g> sichern</target>
+    <alt-trans><source>Save</source><target>Sichern</target></alt-trans></trans-unit>
+  <trans-unit><source>Open</source><alt-trans><target>Auf</target></alt-trans></trans-unit>
+  <trans-unit><source>Close</source><target state="new">Close</target></trans-unit>
+  <trans-unit><source>Cut</source><target state="needs-review-translation">Aus</target></trans-unit>
+  <trans-unit><source>Copy</source><target state-qualifier="fuzzy-match">Kopf</target></trans-unit>
+  <group translate="no"><trans-unit><source>A</source><target>A</target></trans-unit></group>
+  <trans-unit><source>Yes. No.</source>
+    <seg-source><mrk mtype="seg" mid="1">Yes.</mrk> <mrk mtype="seg" mid="2">No.</mrk></seg-source>
+    <target><mrk mtype="seg" mid="1">Ja.</mrk> <mrk mtype="seg" mid="2"/></target></trans-unit>
+</body></file></xliff>"""
+
+XLIFF_2 = """<x:xliff version="2.0" srcLang="en" trgLang="de" xmlns:x="urn:x" xmlns:m="urn:m">
+<x:file><x:unit>
+  <m:matches><m:match><x:source>Save</x:source><x:target>Sichern</x:target></m:match></m:matches>
+  <x:segment state="final"><x:source>Save <x:pc>all</x:pc></x:source>
+    <x:target><x:sc/>Alle<x:ec/> sichern</x:target></x:segment>
+  <x:ignorable><x:source> </x:source></x:ignorable>
+  <x:segment><x:source>Yes.</x:source><x:target>Ja.</x:target></x:segment>
+  <x:segment state="initial"><x:source>Cut</x:source><x:target>Cut</x:target></x:segment>
+</x:unit></x:file></x:xliff>"""
+
+
+@pytest.mark.parametrize(
+    ("content", "dropped"),
+    [(XLIFF_1, {"untranslated": 4, "fuzzy": 2}), (XLIFF_2, {"untranslated": 1})],
+    ids=["1.2", "2"],
+)
+def test_xliff_gives_only_finished_translations(content, dropped, read):
+    reading = read("c.xlf", content)
+    assert reading.pairs == [("Alle sichern", "Save all"), ("Ja.", "Yes.")]
+    assert reading.dropped == dropped
+
+
+def test_xliff_without_a_target_language_needs_a_direction(read):
+    with pytest.raises(EdwardError, match="--columns"):
+        read("c.xlf", XLIFF_2.replace('trgLang="de"', ""))
+    assert ("Ja.", "Yes.") in read("c.xlf", asked=["de-en"]).pairs
+
+
+PO = r"""# A comment
+#, fuzzy
+msgid ""
+msgstr "Language: de_DE\nContent-Type: text/plain; charset=UTF-8\n"
+
+#: app.c:1
+msgid "Say "
+"\"hi\""
+msgstr ""
+"Sag \"hallo\""
+#, fuzzy, c-format
+msgid "Cut"
+msgstr "Aus"
+
+msgid "Close"
+msgstr ""
+
+#, fuzzy
+#~ msgid "Old"
+#~ msgstr "Alt"
+
+msgctxt "verb"
+msgid "Open"
+msgstr "Öffnen"
+
+msgid "%d file"
+msgid_plural "%d files"
+msgstr[0] "%d Datei"
+msgstr[1] "%d Dateien"
+"""
+
+
+def test_po_gives_only_finished_translations(read):
+    reading = read("c.po", PO, direction="en-de")
+    assert reading.pairs == [
+        ('Say "hi"', 'Sag "hallo"'),
+        ("Open", "Öffnen"),
+        ("%d file", "%d Datei"),
+        ("%d files", "%d Dateien"),
+    ]
+    assert reading.dropped == {"fuzzy": 1, "untranslated": 1, "obsolete": 1}
+    assert "reading msgid" in reading.notes
+
+
+def test_po_plurals_follow_the_catalogue_s_formula(read):
+    header = r'msgstr "Language: lv\nPlural-Forms: nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;\n"'
+    forms = 'msgid "day"\nmsgid_plural "days"\nmsgstr[0] "0"\nmsgstr[1] "1"\nmsgstr[2] "2"'
+    reading = read("c.po", f'msgid ""\n{header}\n{forms}', direction="en-lv")
+    assert reading.pairs == [("day", "1"), ("days", "2")]
+
+
+def test_po_without_a_language_takes_it_from_its_path_or_asks(read):
+    entry = 'msgid "Yes"\nmsgstr "Ja"\n'
+    for name in ("de.po", "de/LC_MESSAGES/app.po"):
+        assert read(name, entry).pairs == [("Ja", "Yes")]
+    with pytest.raises(EdwardError, match="--columns"):
+        read("app.po", entry)
+    assert read("app.po", columns=("en", "de")).pairs == [("Ja", "Yes")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('msgid "Yes"\nmsgstr "Ja\n', "line 2 .* not valid PO"),
+        ('msgid "Yes"\nmsgid "No"\nmsgstr "Nein"\n', "not valid PO"),
+        ('msgid "Yes"\n', "not valid PO"),
+        (PO.replace("UTF-8", "ISO-8859-2"), "msgconv"),
+        ('msgid "a"\nmsgstr ""\n' + f'"{"x" * 999}"\n' * 1001, "1 MB"),
+    ],
+    ids=range(5),
+)
+def test_a_broken_catalogue_is_refused(content, message, read):
+    with pytest.raises(EdwardError, match=message):
+        read("de.po", content)
