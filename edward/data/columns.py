@@ -24,6 +24,8 @@ TARGET_LABELS = {"target", "tgt", "trg", "target text", "translation", "msgstr",
 _DOUBTFUL = {"id", "no"}
 _IN_FILE_NAME = re.compile(r"(?<![^\W_])(?=([a-z]{2,3})-([a-z]{2,3})(?![^\W_]))", re.IGNORECASE)
 
+Samples = Mapping[str, Sequence[str]]
+"""The first few texts under each label."""
 Languages = dict[str, str]
 """The language of each label that has one."""
 
@@ -47,18 +49,17 @@ def role(label: str) -> int | None:
     return 0 if plain in SOURCE_LABELS else 1 if plain in TARGET_LABELS else None
 
 
-def find_languages(file: File, samples: Mapping[str, Sequence[str]], hints: Hints) -> Languages:
+def find_languages(file: File, samples: Samples, hints: Hints) -> Languages:
     """From the labels if possible. Any other reading is announced, and none is guessed."""
-    own = {
-        label: language
-        for label, texts in samples.items()
-        if (language := column_language(label)) and not _is_key(label, texts)
-    }
-    named = _by_name(list(samples), hints.layout)
-    if named or len(set(own.values())) > 1:
-        languages = assign_languages(file, own, hints, list(samples))
+    labels = list(samples)
+    samples = {label: texts for label, texts in samples.items() if texts}
+    own = {label: tag for label in samples if (tag := _language_of(label, samples[label]))}
+    if _by_name(labels, hints.layout) or len(set(own.values())) > 1:
+        languages = assign_languages(file, own, hints, labels)
         if len(set(languages.values())) > 1:
             return languages
+    elif empty := [label for label in labels if label not in samples and _language_of(label)]:
+        raise EdwardError(f"{file} has no text under {empty[0]}.\nA corpus needs two languages.")
     elif not hints.layout.named_columns and (given := _from_outside(file, samples, own, hints)):
         readings = (f"{_show(label, samples)} as {language}" for label, language in given.items())
         hints.progress.note(f"{file}: reading {' and '.join(readings)}; --columns changes that.")
@@ -66,10 +67,12 @@ def find_languages(file: File, samples: Mapping[str, Sequence[str]], hints: Hint
     columns = ", ".join(_show(label, samples) for label in list(samples)[:8])
     if len(samples) < 2:
         raise EdwardError(f"{file} has text only in {columns}.\nA corpus needs two languages.")
-    first, second = _two_sides(samples, own) or list(samples)[-2:]
+    sides = _two_sides(samples, own) or list(samples)[-2:]
+    spare = (code for code in ("de", "en", "fr") if not matching(code, own.values()))
+    example = ",".join(f"{own.get(side) or next(spare)}={side}" for side in sides)
     raise EdwardError(
         f"{file} does not say which two languages it holds. It has {columns}.\n"
-        f"Name them, as in --columns 'de={first},en={second}'."
+        f"Name them, as in --columns '{example}'."
     )
 
 
@@ -96,9 +99,10 @@ def choose_label(language: str, languages: Languages, file: File) -> str | None:
     return labels[0] if labels else None
 
 
-def _is_key(label: str, texts: Sequence[str]) -> bool:
+def _language_of(label: str, texts: Sequence[str] = ()) -> str | None:
     prose = sum(" " in text.strip() or not text.isascii() for text in texts)
-    return label.strip(" .#:").casefold() in _DOUBTFUL and 4 * prose < len(texts)
+    is_key = label.strip(" .#:").casefold() in _DOUBTFUL and 4 * prose <= len(texts)
+    return None if is_key else column_language(label)
 
 
 def _by_name(labels: Sequence[str], layout: Layout) -> Languages:
@@ -110,9 +114,7 @@ def _by_name(labels: Sequence[str], layout: Layout) -> Languages:
     return {known[name]: _tag(language) for name, language in layout.named_columns.items()}
 
 
-def _from_outside(
-    file: File, samples: Mapping[str, Sequence[str]], own: Languages, hints: Hints
-) -> Languages:
+def _from_outside(file: File, samples: Samples, own: Languages, hints: Hints) -> Languages:
     sides = _two_sides(samples, own)
     if columns := hints.layout.columns:
         labels = list(samples) if len(samples) == len(columns) else sides
@@ -130,17 +132,18 @@ def _from_outside(
         orders.append(languages_of(spell_direction(hints.directions[0])))
     if sides[0] == "msgid" and sides[1] in own:  # By gettext's convention.
         orders.append(("en", own[sides[1]]))
+    stated = {side: tag for side in sides if (tag := column_language(side))}
     for order in orders:
         # Where the file names one of its languages, that decides which way round they are.
         for languages in (order, order[::-1]):
             given = dict(zip(sides, languages, strict=True))
             distinct = len(set(map(base_language, languages))) == 2
-            if distinct and all(matching(given[s], [own[s]]) for s in sides if s in own):
-                return given | {side: own[side] for side in sides if side in own}
+            if distinct and all(matching(given[side], [stated[side]]) for side in stated):
+                return given | stated
     return {}
 
 
-def _two_sides(samples: Mapping[str, Sequence[str]], own: Languages) -> list[str]:
+def _two_sides(samples: Samples, own: Languages) -> list[str]:
     """The source's and the target's label, if it is plain which they are."""
     if any("lang" in label.casefold() for label in samples):  # The languages may vary by row.
         return []
@@ -160,6 +163,6 @@ def _tag(language: str) -> str:
     )
 
 
-def _show(label: str, samples: Mapping[str, Sequence[str]]) -> str:
+def _show(label: str, samples: Samples) -> str:
     name = f"column {label}" if label.isdecimal() else label[:40]
     return f"{name} ({shorten(samples[label][0][:200], 32, placeholder='…')!r})"

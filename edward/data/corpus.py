@@ -69,10 +69,9 @@ class Corpus:
         """
         part = self.splits.get(None) or self.splits.get(split)
         if part is None:
-            other = next(iter(self.splits.values())).files[0]
             raise EdwardError(
                 f"{self.name} has no {split} split.\nAdd one, or name a split that it has, as in "
-                f"{Path(str(other)).parent / other.name.stem}."
+                f"{Path(self.name) / str(next(iter(self.splits)))}."
             )
         return part.pairs(*languages_of(direction), Counter() if dropped is None else dropped)
 

@@ -19,8 +19,6 @@ SPLITS = {
 
 _NOT_LANGUAGES = {"md", "log", "zip", "ids", "bak", "xml", "idx", "bin", "py", "sh", "tar", "tgz"}
 _NOT_LANGUAGES |= {"pdf", "yml", "zst", "xls", "ods", "pot", "mo", "tmp", "old", "sgm", "doc"}
-# A stray README.txt or info.json is no corpus, unless it is asked for by name.
-_VAGUE = {".txt", ".json"}
 _SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
 _FOR_SCORING = re.compile(r"(news|dev)?(test|tst|valid|validation|val|dev|eval|evaluation)(set)?")
 _WHAT_TO_GIVE = (
@@ -45,6 +43,11 @@ class FileSet:
         return [*self.sides.values(), *self.shards, *self.rivals]
 
     @property
+    def is_vague(self) -> bool:
+        """A stray README.txt or info.json is no corpus, unless it is asked for by name."""
+        return not self.sides and self.files[0].name.suffix.lower() in (".txt", ".json")
+
+    @property
     def is_for_scoring(self) -> bool:
         """Whether its name says so, as `test`, `newstest2014` and `ui-dev` do."""
         words = _words(self.stem)
@@ -56,19 +59,18 @@ def find_splits(location: Path) -> dict[str | None, FileSet]:
     file = File(location)
     if location.is_file() and file.name.suffix.lower() in FORMATS:
         return {None: FileSet(file.name.stem, shards=[file])}
-    is_archive = location.is_file() and location.suffix.lower() == ".zip"
-    sets = _file_sets(files_in(location)) if is_archive or location.is_dir() else []
+    sets = _file_sets(location)
     splits: dict[str | None, FileSet] = {
         split: _only(found) for split in SPLITS if (found := _named(SPLITS[split], sets))
     }
     if splits:
         return splits
-    beside = _file_sets(files_in(location.parent)) if location.parent.is_dir() else []
-    found = [each for each in beside if each.stem == location.name] or [
-        each
-        for each in sets
-        if len(each.sides) > 1 or any(f.name.suffix.lower() not in _VAGUE for f in each.shards)
-    ]
+    beside = _file_sets(location.parent)
+    found = (
+        [each for each in sets if len(each.sides) > 1 or (each.shards and not each.is_vague)]
+        or [each for each in beside if each.stem == location.name]
+        or _named(SPLITS.get(location.name, ()), beside)
+    )
     if found:
         return {None: _only(found)}
     for each in beside:
@@ -80,10 +82,12 @@ def find_splits(location: Path) -> dict[str | None, FileSet]:
     raise EdwardError(f"found no corpus at {location}.\n{_WHAT_TO_GIVE}")
 
 
-def _file_sets(files: list[File]) -> list[FileSet]:
+def _file_sets(place: Path) -> list[FileSet]:
+    if not (place.is_dir() or (place.is_file() and place.suffix.lower() == ".zip")):
+        return []
     aligned: dict[str, FileSet] = {}
     whole: dict[tuple[str, str], list[File]] = defaultdict(list)
-    for file in files:
+    for file in files_in(place):
         if side := _side(file):
             stem, suffix = side
             each = aligned.setdefault(stem, FileSet(stem))
@@ -112,12 +116,7 @@ def _named(names: tuple[str, ...], sets: list[FileSet]) -> list[FileSet]:
     for name in names:
         if exact := [each for each in sets if each.stem.lower() == name]:
             return exact
-    return [
-        each
-        for each in sets
-        if set(names) & set(_words(each.stem))
-        and (each.sides or each.files[0].name.suffix.lower() not in _VAGUE)
-    ]
+    return [each for each in sets if set(names) & set(_words(each.stem)) and not each.is_vague]
 
 
 def _only(sets: list[FileSet]) -> FileSet:

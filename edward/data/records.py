@@ -34,8 +34,7 @@ class RecordFiles:
                 if tuple(record) != labels:
                     labels = tuple(record)
                     together.update(permutations(labels, 2))
-        samples = {label: texts for label, texts in samples.items() if texts}
-        if not samples:
+        if not any(samples.values()):
             reasons = "".join(f"; {count:,} {why}" for why, count in self._left_out.items())
             raise EdwardError(f"{files[0]} holds no pairs{reasons}.\nCheck that it is the file.")
         self._languages = known = find_languages(files[0], samples, hints)

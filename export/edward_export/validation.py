@@ -56,7 +56,7 @@ def choose_sample(
     """A corpus's valid split, and the checkpoint's sample for the directions that it lacks."""
     name, pairs = "the checkpoint's validation sample", []
     if location is not None:
-        corpus = open_corpus(location, layout, progress=progress)
+        corpus = open_corpus(location, layout, directions, progress)
         name = Path(location).resolve().name
         pairs = [
             SamplePair(direction, *pair)

@@ -55,6 +55,7 @@ def test_an_opus_zip_is_read_and_so_is_its_unpacked_folder(tmp_path, read):
         archive.writestr("Books.de-en.en", ENGLISH)
         archive.extractall(tmp_path / "books")
     assert read("de-en.txt.zip").pairs == read("books").pairs == PAIRS
+    assert read("de-en.txt.zip/Books.de-en").pairs == PAIRS
 
 
 @pytest.mark.parametrize("suffixes", ["DE EN", "deu eng", "de-DE en_US", "de.txt english.txt"])
@@ -81,6 +82,7 @@ def test_splits_go_by_their_usual_names_in_any_format(write, tmp_path):
     corpus = open_corpus(tmp_path / "d")
     sources = {split: [de for de, _ in corpus.pairs(split, "de-en")] for split in corpus.splits}
     assert sources == {"train": ["eins", "zwei"], "valid": ["drei"], "test": ["vier"]}
+    assert list(open_corpus(tmp_path / "d/valid").scoring_pairs("de-en")) == [("drei", "three")]
 
 
 def test_a_split_s_own_name_wins_over_its_derivatives(write, read):

@@ -108,7 +108,7 @@ def test_two_separators_that_both_fit_need_the_flag(read):
 
 def test_id_is_indonesian_only_above_sentences(read):
     with pytest.raises(EdwardError, match="--columns"):
-        read("c.csv", "id,en\nbutton_ok,OK\nbutton_no,No\n")
+        read("c.csv", "id,en\nbutton_ok,OK\nbutton_no,No\n", asked=["de-en"])
     reading = read("c.csv", "id,en\nSelamat pagi,Good morning\n", direction="id-en")
     assert reading.pairs == [("Selamat pagi", "Good morning")]
 
@@ -132,6 +132,7 @@ def test_half_empty_rows_are_counted_and_a_repeated_header_is_no_pair(read):
         ("de,en\nJa,Yes\nJa, gut,Fine\n", "line 3 .* has 3 cells"),
         ("de,en,note\nJa, gut,Fine,\n", "line 2 .* has 4 cells"),
         ('de,en\n"Ja,Yes\nNein,No\n', "line 2 .* not valid CSV"),
+        ("id,de,en\n1,,Yes\n", "no text under de"),
         ("de,en\n", "holds no pairs"),
         ("", "holds no pairs"),
     ],

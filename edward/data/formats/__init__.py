@@ -22,8 +22,6 @@ FORMATS = {
     ".tmx": "tmx",
     ".xlf": "xliff",
     ".xliff": "xliff",
-    ".sdlxliff": "xliff",
-    ".mqxliff": "xliff",
     ".po": "po",
 }
 

@@ -19,7 +19,7 @@ class AlignedFiles:
         self._sides = sides
         self.files = list(sides.values())
         self._languages = {suffix: language_tag(suffix) or suffix for suffix in sides}
-        if hints.layout.named_columns:
+        if hints.layout.columns:
             self._languages = assign_languages(self.files[0], self._languages, hints)
         self.languages = set(self._languages.values())
         self.language_pairs = set(permutations(self.languages, 2))

@@ -38,7 +38,7 @@ def read(file: File, layout: Layout, progress: Progress) -> Iterator[Record]:
 
 def _find_separator(file: File, layout: Layout) -> str:
     """The one that gives a header; failing that, the one that gives even rows."""
-    lines = list(islice((line for line in file.lines() if line.strip()), HEAD_ROWS))
+    lines = list(islice((line[:20_000] for line in file.lines() if line.strip()), HEAD_ROWS))
     heads = {separator: _head(lines, separator, file) for separator in _SEPARATORS}
     headers = {s: at for s, head in heads.items() if (at := find_header(head, layout)) is not None}
     # A title such as "German, English" looks like a header, but no table follows it.

@@ -46,7 +46,7 @@ def _pieces(element: Element) -> Iterator[str]:
     for child in element:
         if child.tag in _LONE_CODES or child.tag == "cp":  # A cp is a control character.
             yield _GAP
-        elif child.tag not in _PAIRED_CODES and child.get("mtype") != "x-sdl-deleted":
+        elif child.tag not in _PAIRED_CODES:
             yield from _pieces(child)
         yield child.tail or ""
 
