@@ -40,13 +40,14 @@ def _language(code: str, word_lists: dict[str, dict[str, str]]) -> Language:
     base = locale.language if locale else base
     words = {key: tuple(text.split()) for key, text in word_lists.get(base, {}).items()}
     return Language(
-        decimal_mark=locale and numbers.get_decimal_symbol(locale),
-        group_mark=locale and numbers.get_group_symbol(locale),
+        decimal_mark=numbers.get_decimal_symbol(locale) if locale else None,
+        group_mark=numbers.get_group_symbol(locale) if locale else None,
         spaces=base not in _UNSPACED,
         ordinal_dot=base in _ORDINAL_DOT,
         abbreviations=words.get("abbreviations", ()),
         labels=words.get("labels", ()),
         openers=words.get("openers", ()),
+        determiners=words.get("determiners", ()),
         clock_suffixes=words.get("clock_suffixes", ()),
     )
 

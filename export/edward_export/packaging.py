@@ -30,8 +30,12 @@ from edward_runtime.translator import Translator, load_rules, load_search
 _LEAST_RUNTIME_VERSION = "0.1.0"
 _TEXT_RULES_FILE = "text.json"
 _GOLDEN_SENTENCES = 4
-# Packaged texts for any language. They show whether an app's tokeniser agrees on awkward input.
-_GOLDEN_TEXTS = ("12, 345 + 6.7?", "Café  Zürich – “OK” 🙂")
+# Packaged texts for any language. They show whether an app agrees on awkward input.
+_GOLDEN_TEXTS = (
+    "12, 345 + 6.7?",
+    "Café  Zürich – “OK” 🙂",
+    "TAXI! <b>Hotel</b> {name}: 1.250,50 €",
+)
 
 
 def own_files(folder: Path) -> Set[str]:

@@ -98,7 +98,7 @@ def _split(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
             yield lines
         if len(pending) > _LONGEST_RAW_LINE:
             break
-    if pending not in (b"", codecs.BOM_UTF8):
+    if pending.removeprefix(codecs.BOM_UTF8):
         yield bytes(pending).removesuffix(b"\r").split(ending or b"\r")
 
 

@@ -13,7 +13,7 @@ import regex
 from edward_runtime.directions import languages_of
 from edward_runtime.text import spans
 from edward_runtime.text.glossary import Glossary, term_spans
-from edward_runtime.text.line import MASKS, Line
+from edward_runtime.text.line import MASKS, WORDLIKE, Line
 from edward_runtime.text.numbers import Numbers
 from edward_runtime.text.rules import TextRules
 from edward_runtime.text.sentences import Splitter, best_break, core
@@ -22,13 +22,16 @@ from edward_runtime.text.stand_ins import Run, StandIns
 from edward_runtime.vocabulary import Vocabulary
 
 _LETTER = regex.compile(r"\p{L}")
+_WORDLIKE = regex.compile(f"[{WORDLIKE}]")
 _DIGIT = regex.compile(r"\d")
+# A hidden number takes its ending with it, as in 21st and 5km.
 _SPANS, _SPANS_AND_NUMBERS = (
     regex.compile(rf"(?:{span})(?:\s*+(?:{span}))*+")
-    for span in (rf"[{MASKS}]++", rf"[{MASKS}]++|\d++(?::\d++)*+\p{{Ll}}{{0,2}}+(?!\p{{Ll}})|\d++")
+    for span in (rf"[{MASKS}]++", rf"[{MASKS}]++|\d++(?::\d++)*+(?:[a-z]{{1,2}}\b)?")
 )
 # What a model can only have made up: markup, broken bytes, controls and the unknown token.
-_INVENTED = regex.compile(r"(?<!\d)%[\w@$]++|[<>{}\\`\ufffd⁇]|[^\P{Cc}\s]")
+_INVENTED = regex.compile(r"[<>{}\\`\ufffd⁇]|[^\P{Cc}\s]")
+_FORMAT = regex.compile(r"(?:(?<=\d%)|(?<!\d)%++)[A-Za-z\d@$]++")  # The sign of "50%" stays.
 _PRIVATE_USE = regex.compile(r"\p{Co}")
 _ADDED_STOP = regex.compile(r"(?<![.]\w?)[.。]$")
 _ADDED_MARKS = regex.compile(r"(?r)[\p{Sentence_Terminal}\s]*")
@@ -76,7 +79,7 @@ class Planner:
         self._vocabulary, self._max_tokens = vocabulary, max_tokens
         self._alphabet, self._stand_ins = spans.Alphabet(rules.alphabet), StandIns(rules.stand_ins)
         self._numbers, self._splitter = Numbers(source, target), Splitter(source)
-        self._speller = Speller(vocabulary)
+        self._speller = Speller(vocabulary, source.determiners)
         self._adds_spaces = target.spaces and not source.spaces
 
     def plan(self, text: str, glossary: Glossary | None = None) -> list[Part]:
@@ -105,7 +108,8 @@ class Planner:
     def tidy(self, request: Request, answer: str) -> str:
         """As an answer grows, what this gives stays the same up to its last letter or digit."""
         text = _INVENTED.sub("", answer)
-        text = " ".join((text if request.runs else _PRIVATE_USE.sub("", text)).split())
+        text = text if request.runs else _PRIVATE_USE.sub("", text)
+        text = " ".join(_FORMAT.sub("", text).split())
         if _ends_in_word(request):
             # Models close whatever they write, be it a button's label or half a sentence.
             if request.passage.closes_sentence:
@@ -194,5 +198,4 @@ class Planner:
 
 
 def _ends_in_word(request: Request) -> bool:
-    last = request.passage.line.masked[request.passage.end - 1]
-    return last.isalnum() or last in MASKS
+    return bool(_WORDLIKE.match(request.passage.line.masked, request.passage.end - 1))

@@ -26,6 +26,8 @@ class Language(Struct, frozen=True, kw_only=True):
     """Words that name the number after them, as in "No. 5" and "version 2.1"."""
     openers: tuple[Word, ...] = ()
     """Words that have a capital only where they open a sentence."""
+    determiners: tuple[Word, ...] = ()
+    """Words that a noun follows, in a language whose nouns have capitals."""
     clock_suffixes: tuple[Word, ...] = ()
 
 

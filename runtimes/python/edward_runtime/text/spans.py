@@ -32,7 +32,7 @@ _MARKUP = regex.compile(
       | (?<![{_ALNUM}.-]) [{_ALNUM}-]++ (?:\.[{_ALNUM}-]++)++ (?<=\.[a-z]{{2,6}}) (?=/) {_ADDRESS}
       | (?<![^\s("]) (?:[~.]{{0,2}}/|[A-Z]:\\)(?=[\w.]) {_ADDRESS} )
     | (?P<decoration> </?(?:[A-Za-z][\w:.-]*+{_ATTRIBUTES}|\d++/?)> | <[!?][^<>]*+>
-      | &\#?\w{{2,8}}; | \]\([^\s()\]]*+\) )
+      | &\#?\w{{2,8}}; | \]\([^\s()\]]*+\) | \x1b\[[\d;]*+m )
     """,
     regex.VERBOSE,
 )
@@ -47,14 +47,15 @@ _EMOJI = regex.compile(
 _TOKEN = regex.compile(rf"[@#]?[{_ALNUM}]++(?:[-./:&][{_ALNUM}]++)*+(?:\+\+|[#²³])?")
 _SIGN_OF_CODE = regex.compile(
     r"""
-      ^[@\#] | [_+\#²³]                             # @anna, user_id, C++
-    | \p{Ll}\p{M}*+\p{Lu}(?<!ß.) | \p{Lu}&\p{Lu}     # iPhone, AT&T
-    | \p{L}\d | \p{Lu}-\d | \d\p{Lu} | \d-\p{Lu}{1,3}\b  # v2, AB-12, 4K; not 3rd or 18-jährig
-    | \w\w\.[a-z]{2,4}$                             # notes.txt, example.org
+      ^[@\#] | [_+\#²³]                                   # @anna, user_id, C++
+    | \p{Ll}\p{M}*+\p{Lu}(?<!ß.) | \p{Lu}&\p{Lu}          # iPhone, AT&T
+    | [\p{L}\p{M}]\d | \p{Lu}-\d                          # v2, AB-12
+    | \d\p{Lu} | \d-\p{Lu}{1,3}\b                         # 4K, 3-D; not 3rd or 18-jährig
+    | \w\w\.(?:[a-z]{2,4}|[A-Z]{2,4})$                    # notes.txt, example.org
     """,
     regex.VERBOSE,
 )
-_COMPOUND_END = regex.compile(r"(?r)(?:-\p{L}[\p{Ll}\p{M}]{3,})*")
+_COMPOUND_END = regex.compile(r"(?r)(?:-\p{L}[\p{Ll}\p{M}]{3,})+$")
 
 
 def markup(text: str) -> Iterator[Span]:
@@ -70,11 +71,9 @@ def emoji(masked: str) -> Iterator[Span]:
 def codes(masked: str) -> Iterator[Span]:
     """Identifiers, part numbers and file names. Of "A4-Papier", only "A4" is one."""
     for match in _TOKEN.finditer(masked):
-        if not match[0].istitle() or not match[0].isalpha():
-            ending = _COMPOUND_END.match(match[0])
-            code = match[0][: ending.start()] if ending else match[0]
-            if _SIGN_OF_CODE.search(code):
-                yield Span(match.start(), match.start() + len(code))
+        code = _COMPOUND_END.sub("", match[0]) if "-" in match[0] else match[0]
+        if _SIGN_OF_CODE.search(code):
+            yield Span(match.start(), match.start() + len(code))
 
 
 class Alphabet:

@@ -1,7 +1,7 @@
 """Spelling text as a model saw it in training: plain punctuation, and capitals where due."""
 
 import unicodedata
-from itertools import product
+from collections.abc import Iterable
 
 import regex
 
@@ -19,7 +19,8 @@ _FIRST_LETTER = regex.compile(r"""^["'(¿¡]*\p{Ll}""")
 
 _LONGEST_WORD = 64
 # Any word has a capital at the start of a sentence, so the vocabulary overrates that spelling.
-_CAPITAL_PENALTY = 2.0
+_CAPITAL_BIAS = -2.0
+_CAPITAL_BIAS_AFTER_DETERMINER = 2.0
 
 
 def plain(text: str) -> str:
@@ -34,12 +35,21 @@ def is_shouted(text: str) -> bool:
 class Speller:
     """Gives each word the case that the vocabulary's own scores favour."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, vocabulary: Vocabulary, determiners: Iterable[str]) -> None:
+        self._vocabulary, self._determiners = vocabulary, frozenset(determiners)
 
     def calm(self, shouted: str) -> str:
         """A sentence in capitals, in normal case."""
-        text = _WORD.sub(lambda word: self._likeliest(word[0]), shouted)
+        bias = _CAPITAL_BIAS
+
+        def respell(match: regex.Match[str]) -> str:
+            nonlocal bias
+            word = self._likeliest(match[0], bias)
+            is_determiner = word.lower() in self._determiners
+            bias = _CAPITAL_BIAS_AFTER_DETERMINER if is_determiner else _CAPITAL_BIAS
+            return word
+
+        text = _WORD.sub(respell, shouted)
         return _FIRST_LETTER.sub(lambda first: first[0].upper(), text)
 
     def unstress(self, text: str) -> str:
@@ -47,7 +57,7 @@ class Speller:
 
         def respell(match: regex.Match[str]) -> str:
             word = self._likeliest(match[0])
-            is_familiar = 2 * len(self._vocabulary.encode(word)) <= len(word)
+            is_familiar = len(word) > 2 * len(self._vocabulary.encode(word))
             return word if is_familiar else match[0]
 
         return _STRESSED.sub(respell, text)
@@ -59,16 +69,12 @@ class Speller:
             return first[0].lower() + text[first.end() :]
         return text
 
-    def _likeliest(self, word: str) -> str:
+    def _likeliest(self, word: str, capital_bias: float = _CAPITAL_BIAS) -> str:
         lower = word.lower()
         if len(word) > _LONGEST_WORD:
             return lower
         scores = {}
-        # Capitals write ß as SS.
-        for spelling, case in product({lower: 0, lower.replace("ss", "ß"): 0}, _CASES):
-            cased = case(spelling)
-            scores[cased] = self._vocabulary.score(cased) - _CAPITAL_PENALTY * (cased != spelling)
+        for spelling in dict.fromkeys([lower, lower.replace("ss", "ß")]):  # Capitals write ß as SS.
+            for cased in (spelling, spelling.capitalize(), spelling.upper()):
+                scores[cased] = self._vocabulary.score(cased) + capital_bias * (cased != spelling)
         return max(scores, key=scores.__getitem__)
-
-
-_CASES = (str.lower, str.capitalize, str.upper)

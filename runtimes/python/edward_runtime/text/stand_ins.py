@@ -12,7 +12,8 @@ Run = tuple[int, int]
 """Where spans that follow one another begin and end. They share a stand-in."""
 
 _ALNUM = r"[\p{LC}\d]"
-_HAS_WORDS = regex.compile(r"[\p{L}\d]")
+_IN_WORD = regex.compile(r"[\p{L}\p{M}\d]")
+_SENTENCE_END = regex.compile(r"(?r)\p{Sentence_Terminal}\s*")
 _TOUCHES_BEFORE = regex.compile(r"[^\s\p{Lo}]")
 _TOUCHES_AFTER = regex.compile(_ALNUM)
 
@@ -35,19 +36,22 @@ class StandIns:
         shown = ""
         for name, (first, last) in zip(self._names, runs, strict=False):
             shown += line.masked[start:first]
-            before = " " if shown[-1:].isalnum() else ""
-            after = " " if line.masked[last : min(last + 1, end)].isalnum() else ""
+            before = " " if _IN_WORD.match(shown[-1:]) else ""
+            after = " " if _IN_WORD.match(line.masked, last, end) else ""
             shown, start = shown + before + name + after, last
         return shown + line.masked[start:end]
 
     def restore(self, output: str, shown: str, line: Line, runs: Sequence[Run]) -> str | None:
-        """None unless the model kept each stand-in and number once, and in an order that works."""
+        """None unless the model kept each stand-in and number once, and in a place that works."""
         pieces = self._any.split(self._touching.sub(r"\g<0> ", output))
         texts, names = pieces[::2], pieces[1::2]
         if sorted(names) != sorted(self._names[: len(runs)]):
             return None
         words = " ".join(texts)
-        if not _HAS_WORDS.search(words) or _figures(words) != _figures(self._any.sub(" ", shown)):
+        if not _IN_WORD.search(words) or _figures(words) != _figures(self._any.sub(" ", shown)):
+            return None
+        # What a model could not place, it tends to leave after the end of the sentence.
+        if names and not texts[-1] and _SENTENCE_END.match(texts[-2]):
             return None
         placed = [runs[self._names.index(name)] for name in names]
         ordered = [run for run in placed if _keeps_order(line.masked[slice(*run)])]
@@ -59,6 +63,8 @@ class StandIns:
                 texts[index] = texts[index].rstrip()
             if line.masked[end - 1] == DECORATION and _TOUCHES_AFTER.match(line.masked, end):
                 texts[index + 1] = texts[index + 1].lstrip()
+            if line.text[end - 1] == ".":  # As in "4 p.m.", which can also close the sentence.
+                texts[index + 1] = texts[index + 1].removeprefix(".")
         spans = [line.carry(*run) for run in placed]
         return "".join(text + span for text, span in zip(texts, [*spans, ""], strict=True))
 
