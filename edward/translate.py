@@ -1,14 +1,17 @@
 """`edward translate`, as a function."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from edward.opened_model import open_model, while_translating
 from edward.progress import SILENT, Progress
 from edward_runtime.directions import find_direction
+from edward_runtime.text.glossary import Glossary
 
 __all__ = ["translate"]
+
+# Enough to sort into batches of even length.
+_MOST_LINES, _MOST_CHARACTERS = 1024, 1 << 16
 
 
 def translate(
@@ -18,16 +21,41 @@ def translate(
     direction: str | None = None,
     width: int | None = None,
     beam: int = 1,
+    glossary: str | Path | Glossary | None = None,
+    raw: bool = False,
     threads: int | None = None,
     device: str = "auto",
-    read_ahead: int = 1024,
+    is_ready: Callable[[], bool] = lambda: True,
     progress: Progress = SILENT,
 ) -> Iterator[str]:
-    """Yield one translation for each line, holding no more than `read_ahead` lines at a time."""
+    """Yield one translation for each line, in bounded memory.
+
+    Lines are read ahead and batched for as long as `is_ready` says that the next needs no wait.
+    """
     with while_translating():
         opened = open_model(model, threads, device, progress)
-        find_direction(direction, opened.directions)
+        if direction and direction not in opened.directions:
+            from edward.data.languages import model_direction  # Brings in the CLDR.
+
+            direction = model_direction(direction, opened.directions)
+        direction = opened.directions[find_direction(direction, opened.directions)]
+        if isinstance(glossary, str | Path):
+            from edward.glossary import read_glossary  # Brings in the corpus readers.
+
+            glossary = read_glossary(glossary, direction, progress)
         translator = opened.translator(opened.widths[-1] if width is None else width)
-        stream = iter(lines)
-        while chunk := list(islice(stream, read_ahead)):
-            yield from translator.translate_batch(chunk, direction, beam)
+        for chunk in _chunks(lines, is_ready):
+            yield from translator.translate_batch(
+                chunk, direction, beam, glossary=glossary, raw=raw
+            )
+
+
+def _chunks(lines: Iterable[str], is_ready: Callable[[], bool]) -> Iterator[list[str]]:
+    chunk, characters = [], 0
+    for line in lines:
+        chunk.append(line)
+        characters += len(line)
+        if len(chunk) == _MOST_LINES or characters >= _MOST_CHARACTERS or not is_ready():
+            yield chunk
+            chunk, characters = [], 0
+    yield chunk  # Even if empty, so that bad options are refused.

@@ -1,0 +1,49 @@
+"""Reading a glossary, which may be in any format that a corpus may."""
+
+from collections import Counter
+from pathlib import Path
+
+from edward.data.corpus import open_corpus
+from edward.progress import SILENT, Progress
+from edward_runtime.directions import languages_of
+from edward_runtime.errors import EdwardError
+from edward_runtime.text.glossary import Glossary
+
+__all__ = ["read_glossary"]
+
+
+def read_glossary(path: str | Path, direction: str, progress: Progress = SILENT) -> Glossary:
+    """A table with a column for each language. Without a header, the source comes first."""
+    terms: dict[str, str] = {}
+    dropped: Counter[str] = Counter()
+    for term, translation in _pairs(Path(path), direction, dropped):
+        if terms.setdefault(term, translation) != translation:
+            raise EdwardError(
+                f"{path} translates {term!r} both as {terms[term]!r} and as {translation!r}.\n"
+                "Keep one of them."
+            )
+    if dropped:
+        progress.note(f"{path}: left out {dropped.total():,} rows that give no {direction} pair.")
+    try:
+        return Glossary(terms)
+    except EdwardError as error:
+        raise EdwardError(f"{path}: {error}") from error
+
+
+def _pairs(path: Path, direction: str, dropped: Counter[str]) -> list[tuple[str, str]]:
+    way_out = (
+        f"Give a table with the header {','.join(languages_of(direction))} and, in each row, "
+        "a term and its translation."
+    )
+    if not path.is_file():
+        raise EdwardError(f"the glossary {path} is not a file.\n{way_out}")
+    try:
+        corpus = open_corpus(path, directions=[direction])
+        pairs = list(corpus.pairs(next(iter(corpus.splits)), direction, dropped))
+    except EdwardError as error:
+        fact, _, advice = str(error).partition("\n")
+        # The flags that settle a corpus do not apply to a glossary.
+        raise EdwardError(f"{fact}\n{way_out if '--' in advice else advice}") from error
+    if not pairs:
+        raise EdwardError(f"{path} has no terms for {direction}.\n{way_out}")
+    return pairs
