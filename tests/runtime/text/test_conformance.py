@@ -1,0 +1,18 @@
+from edward_runtime import Glossary
+
+
+def test_conformance(conformance_case, scripted):
+    case, shown = conformance_case, set()
+
+    def model(source):
+        shown.add(source)
+        answer = case["answers"].get(source)
+        return source if answer is None else answer
+
+    translator = scripted(model, case["max_length"], **case.get("rules", {}))
+    arguments = (case["text"], case["direction"])
+    glossary = Glossary(case["glossary"]) if "glossary" in case else None
+    translation = translator.translate(*arguments, glossary=glossary)
+    assert shown == set(case["answers"])
+    assert translation == case["translation"]
+    assert "".join(translator.stream(*arguments, glossary=glossary)) == translation
