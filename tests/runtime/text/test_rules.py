@@ -53,4 +53,5 @@ def test_number_marks_follow_the_region_and_an_unknown_language_has_none(ours):
     languages = text_rules(ours, ["de-de_CH", "pt_BR-qq"]).languages
     marks = {code: language.decimal_mark for code, language in languages.items()}
     assert marks == {"de": ",", "de_CH": ".", "pt_BR": ",", "qq": None}
+    assert "okt" in languages["de"].labels
     assert "usw" in languages["de_CH"].abbreviations

@@ -9,12 +9,17 @@ from edward_runtime.text.rules import Language
 
 FIGURE = regex.compile(r"\d++(?:[.,:]\d++)*+")
 
+_CURRENCY = "(?:EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|PLN|CZK|SEK|NOK|DKK)"
+_UNIT = r"\p{Lu}?\p{LC}{1,3}[²³]?"  # kg, m², Euro
+MEASURE = regex.compile(rf"{_CURRENCY}?\d++[.,]\d++(?:[-.,/x]\d++)*+(?:{_UNIT})?")
+"""A quantity that looks like a code, since letters touch it: 1,5GB or EUR9,99."""
+
 # A model needs to see these to get plurals and dates right, so it is first trusted to copy them.
 _SIMPLE = regex.compile(r"\d{1,4}|\d\d?:\d\d")
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IP_ADDRESS = regex.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _VERSION = regex.compile(r"\d+\.\d\d?")
-_WORD_BEFORE = regex.compile(r"(?r)(\p{L}{1,24})\.?\s")
+_WORD_BEFORE = regex.compile(rf"(?r)([\p{{L}}{WORD}]{{1,24}})\.?\s")
 
 
 class Numbers:
@@ -23,10 +28,11 @@ class Numbers:
         clock = "|".join(map(regex.escape, source.clock_suffixes)) or "(?!)"
         self._number = regex.compile(
             rf"""
-            (?:(?<![^\s(])[-+−±])? (?:\p{{Sc}}\s?)?
-            \d++ (?:[-–.,:/'’\p{{Zs}}]\d++)*+
-            (?: (?:,-)?\s?(?:\p{{Sc}}(?!\d)|[%‰](?!\p{{LC}})|°[CF]?)
-              | \s?(?i:{clock})\b(?:\.(?=,|\s\p{{Ll}}))? )?
+            (?:(?<![^\s(])[-+−±])? (?:(?:\p{{Sc}}|\b{_CURRENCY})\s?)?
+            \d++ (?:[-–.,:/'’x\p{{Zs}}]\d++)*+
+            (?: (?:,[-–])?\s?(?:\p{{Sc}}(?!\d)|{_CURRENCY}\b|[%‰](?!\p{{LC}})|°[CF]?)
+              | \s?(?P<clock>(?i:{clock}))\b(?:\.(?=,|\s\p{{Ll}}))?
+              | (?<=[.,][\d/x-]+){_UNIT}(?!\w) )?
             """,
             regex.VERBOSE,
         )
@@ -42,8 +48,8 @@ class Numbers:
     def spans(self, masked: str) -> Iterator[Span]:
         for match in self._number.finditer(masked):
             if not _SIMPLE.fullmatch(match[0]):
-                is_name = self._is_name(match[0], masked, match.start())
-                written = match[0] if is_name else FIGURE.sub(self._localised, match[0])
+                is_fixed = match["clock"] or self._is_name(match[0], masked, match.start())
+                written = match[0] if is_fixed else FIGURE.sub(self._localised, match[0])
                 yield Span(*match.span(), WORD, written if written != match[0] else None)
 
     def _is_name(self, number: str, masked: str, start: int) -> bool:

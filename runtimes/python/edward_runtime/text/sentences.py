@@ -55,14 +55,16 @@ class Splitter:
             return False
         if stop[-1] in _UNSPACED_STOPS:
             return True
+        if not gap and not close:  # A forgotten space, or else a name such as System.Console.
+            is_sure = stop[-1] in "!?" or plain(following).lower() in self._openers
+            return is_sure and following.istitle() and not self._takes_dot(_word_before(match))
         if not (gap[:1].isspace() or (not gap and close.endswith(DECORATION))):
             return False
         # In a line that has no capitals to go by, a small letter says nothing.
         if following.islower() and (close or (stop == "." and not lower_case)):
             return False
         if stop == "." and not close:
-            before = _WORD_BEFORE.match(match.string, 0, match.start())
-            word = plain(before[0]).lower() if before else ""
+            word = _word_before(match)
             if word in self._labels and (following.isdigit() or following in (WORD, ARGUMENT)):
                 return False
             if not self._takes_dot(word):
@@ -74,6 +76,11 @@ class Splitter:
     def _takes_dot(self, word: str) -> bool:
         is_ordinal = self._ordinal_dot and _ORDINAL.fullmatch(word)
         return bool(word in self._abbreviations or _INITIAL.fullmatch(word) or is_ordinal)
+
+
+def _word_before(stop: regex.Match[str]) -> str:
+    before = _WORD_BEFORE.match(stop.string, 0, stop.start())
+    return plain(before[0]).lower() if before else ""
 
 
 def core(masked: str, start: int, end: int, opens: bool, closes: bool) -> tuple[int, int]:

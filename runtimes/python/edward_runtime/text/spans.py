@@ -9,28 +9,37 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from edward_runtime.text.line import ARGUMENT, BREAK, DECORATION, MASKS, WORD, Span
-from edward_runtime.text.spelling import QUOTES
+from edward_runtime.text.numbers import MEASURE
+from edward_runtime.text.spelling import QUOTES, is_shouted
 
 # Not \w, which would take a whole clause of Chinese for one word.
 _ALNUM = r"\p{LC}\p{M}\d_"
-_ADDRESS = r"""(?:[^\s<>"“”„«»()\u3001\u3002\uff01-\uff1f]|\([^\s<>()]*+\))+(?<![.,;:!?'’…*\]])"""
+_IN_ADDRESS = r"""[^\s<>"“”„«»()\\\u3001\u3002\uff01-\uff1f]|\([^\s<>()]*+\)"""
+_ADDRESS, _WINDOWS_PATH = (
+    rf"(?:{part})+(?<![.,;:!?'’…*\]])" for part in (_IN_ADDRESS, rf"{_IN_ADDRESS}|\\")
+)
+_WINDOWS_FOLDER = r"[\w.-]++(?:\x20[\p{Lu}(][\w()]*+){0,3}\\(?=\w)"  # Program Files (x86)
 _ATTRIBUTES = r"""(?:\s(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)?/?"""
-_FORMAT = r"[-+\#0]{0,3}\d{0,3}(?:\.[\d*]{1,3})?(?:hh?|ll?|z)?[sdiufFeEgGxXcpoS@]"
+_FORMAT = r"[-+\#0,']{0,3}\d{0,3}(?:\.[\d*]{1,3})?(?:(?:hh?|ll?|z)?[sdiufFeEgGxXcpoSbn@]|t[A-Za-z])"
 _BRACES = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
 
 _MARKUP = regex.compile(
     rf"""
     (?P<break> [\t\v\f\r\x85\u2028\u2029] | \\[nrt]
       | </?(?i:br|hr|p|div|[uod]l|li|d[td]|t[rdh]|table|h[1-6]|title|option){_ATTRIBUTES}> )
-    | (?P<argument> (?!(?<=\d)%\p{{L}}{{2}}|%[A-Z_]{{2,64}}%) %{_FORMAT} | \{{(?::[^{{}}]*+)?\}} )
+    | (?P<argument> (?!(?<=\d)%[,']?\p{{L}}{{2}}|%[A-Z_]{{2,64}}%) %{_FORMAT}
+      | \{{(?::[^{{}}]*+)?\}} )
     | (?P<word>
         %(?:\d{{1,3}}\$|\(\w{{1,64}}\)){_FORMAT} | %\#@\w++@ | %[A-Z_]{{2,64}}% | %% | (?<!\d)%\d++
       | [$%\#]?{_BRACES} | \$[A-Za-z_]\w*+
       | <code>[^<]*+</code> | `[^`]++`
       | (?<![{_ALNUM}]) (?i:[a-z][a-z\d+]{{1,16}}://|www\.|mailto:) {_ADDRESS}
-      | (?<![{_ALNUM}.+-]) [{_ALNUM}.+-]++ @ [{_ALNUM}-]++ (?:\.[{_ALNUM}-]++)*+
-      | (?<![{_ALNUM}.-]) [{_ALNUM}-]++ (?:\.[{_ALNUM}-]++)++ (?<=\.[a-z]{{2,6}}) (?=/) {_ADDRESS}
-      | (?<![^\s("]) (?:[~.]{{0,2}}/|[A-Z]:\\)(?=[\w.]) {_ADDRESS} )
+      | (?<![{_ALNUM}.+-]) [{_ALNUM}.+-]++ (?:'[{_ALNUM}.+-]++)?
+        @ [{_ALNUM}-]++ (?:\.[{_ALNUM}-]++)*+
+      | (?<![{_ALNUM}.-]) [{_ALNUM}-]++ (?:\.[{_ALNUM}-]++)++
+        (?<=\.[a-z]{{2,6}}|\w\w\.[A-Z]{{2,6}}) (?=/) {_ADDRESS}
+      | (?<![^\s("]) [~.]{{0,2}}/(?=[\w.]) {_ADDRESS}
+      | (?<![^\s("]) (?:[A-Z]:|\\)\\(?=[\w.]) (?:{_WINDOWS_FOLDER})*+ {_WINDOWS_PATH} )
     | (?P<decoration> </?(?:[A-Za-z][\w:.-]*+{_ATTRIBUTES}|\d++/?)> | <[!?][^<>]*+>
       | &\#?\w{{2,8}}; | \]\([^\s()\]]*+\) | \x1b\[[\d;]*+m )
     """,
@@ -44,7 +53,10 @@ _EMOJI = regex.compile(
     r"|(?<!\S)[:;]-?[()DP](?!\w)"
 )
 
-_TOKEN = regex.compile(rf"[@#]?[{_ALNUM}]++(?:[-./:&][{_ALNUM}]++)*+(?:\+\+|[#²³])?")
+_TOKEN = regex.compile(
+    rf"(?:[@#]|(?<=[{WORD}{ARGUMENT}])\.)?"
+    rf"[{_ALNUM}]++(?:(?:[-./:&]|(?<=\d),(?=\d))[{_ALNUM}]++)*+(?:\+\+|[#²³])?"
+)
 _SIGN_OF_CODE = regex.compile(
     r"""
       ^[@\#] | [_+\#²³]                                   # @anna, user_id, C++
@@ -52,9 +64,11 @@ _SIGN_OF_CODE = regex.compile(
     | [\p{L}\p{M}]\d | \p{Lu}-\d                          # v2, AB-12
     | \d\p{Lu} | \d-\p{Lu}{1,3}\b                         # 4K, 3-D; not 3rd or 18-jährig
     | \w\w\.(?:[a-z]{2,4}|[A-Z]{2,4})$                    # notes.txt, example.org
+    | ^\.[a-z]{2,4}$                                      # the end of {name}.png
     """,
     regex.VERBOSE,
 )
+_VOUCHER = regex.compile(r"[A-Z]{3,}+(?:-[A-Z]{3,}+)++")
 _COMPOUND_END = regex.compile(r"(?r)(?:-\p{L}[\p{Ll}\p{M}]{3,})+$")
 
 
@@ -70,9 +84,11 @@ def emoji(masked: str) -> Iterator[Span]:
 
 def codes(masked: str) -> Iterator[Span]:
     """Identifiers, part numbers and file names. Of "A4-Papier", only "A4" is one."""
+    shouted = is_shouted(masked)  # Then FULL-TIME is a word.
     for match in _TOKEN.finditer(masked):
         code = _COMPOUND_END.sub("", match[0]) if "-" in match[0] else match[0]
-        if _SIGN_OF_CODE.search(code):
+        is_code = _SIGN_OF_CODE.search(code) or (not shouted and _VOUCHER.fullmatch(code))
+        if is_code and not MEASURE.fullmatch(code):
             yield Span(match.start(), match.start() + len(code))
 
 

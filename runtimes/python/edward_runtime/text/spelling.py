@@ -14,10 +14,11 @@ _WORD = regex.compile(r"(?<!\p{LC})\p{LC}++(?:'\p{LC}++)?(?!\d)")  # Not a stand
 _STRESSED = regex.compile(r"\b[\p{Lu}ß]{4,}\b")
 # Many who write in capitals leave ß as it is.
 _NO_CAPITAL = regex.compile(r"[^\P{Ll}ß]|\p{Lo}")
-_TWO_CAPITALS = regex.compile(r"\p{Lu}\P{Lu}*+\p{Lu}")
+_CAPITAL = regex.compile(r"\p{Lu}")
 _FIRST_LETTER = regex.compile(r"""^["'(¿¡]*\p{Ll}""")
 
 _LONGEST_WORD = 64
+_CAPITALS_FOR_A_SMALL_LETTER = 8  # Even those who shout write "80 kg" and "1990s".
 # Any word has a capital at the start of a sentence, so the vocabulary overrates that spelling.
 _CAPITAL_BIAS = -2.0
 _CAPITAL_BIAS_AFTER_DETERMINER = 2.0
@@ -29,7 +30,8 @@ def plain(text: str) -> str:
 
 
 def is_shouted(text: str) -> bool:
-    return not _NO_CAPITAL.search(text) and bool(_TWO_CAPITALS.search(text))
+    small = len(_NO_CAPITAL.findall(text))
+    return len(_CAPITAL.findall(text)) >= max(2, _CAPITALS_FOR_A_SMALL_LETTER * small)
 
 
 class Speller:
@@ -58,7 +60,9 @@ class Speller:
         def respell(match: regex.Match[str]) -> str:
             word = self._likeliest(match[0])
             is_familiar = len(word) > 2 * len(self._vocabulary.encode(word))
-            return word if is_familiar else match[0]
+            if not is_familiar:
+                return match[0]
+            return word if match.start() else word[0].upper() + word[1:]
 
         return _STRESSED.sub(respell, text)
 

@@ -63,6 +63,11 @@ class StandIns:
                 texts[index] = texts[index].rstrip()
             if line.masked[end - 1] == DECORATION and _TOUCHES_AFTER.match(line.masked, end):
                 texts[index + 1] = texts[index + 1].lstrip()
+                holds_span = (
+                    index + 1 < len(placed) and line.masked[placed[index + 1][0]] != DECORATION
+                )
+                if not holds_span and not _IN_WORD.search(texts[index + 1]):
+                    return None  # Such as a link with no words left to click on.
             if line.text[end - 1] == ".":  # As in "4 p.m.", which can also close the sentence.
                 texts[index + 1] = texts[index + 1].removeprefix(".")
         spans = [line.carry(*run) for run in placed]
