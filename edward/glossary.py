@@ -16,7 +16,7 @@ def read_glossary(path: str | Path, direction: str, progress: Progress = SILENT)
     """A table with a column for each language. Without a header, the source comes first."""
     terms: dict[str, str] = {}
     dropped: Counter[str] = Counter()
-    for term, translation in _pairs(Path(path), direction, dropped):
+    for term, translation in _pairs(Path(path), direction, dropped, progress):
         if terms.setdefault(term, translation) != translation:
             raise EdwardError(
                 f"{path} translates {term!r} both as {terms[term]!r} and as {translation!r}.\n"
@@ -30,7 +30,19 @@ def read_glossary(path: str | Path, direction: str, progress: Progress = SILENT)
         raise EdwardError(f"{path}: {error}") from error
 
 
-def _pairs(path: Path, direction: str, dropped: Counter[str]) -> list[tuple[str, str]]:
+class _WithoutFlags(Progress):
+    """Passes on how the table was read, but not the flags of a corpus that would change that."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def note(self, message: str) -> None:
+        self._progress.note(message.replace("; --columns changes that", ""))
+
+
+def _pairs(
+    path: Path, direction: str, dropped: Counter[str], progress: Progress
+) -> list[tuple[str, str]]:
     way_out = (
         f"Give a table with the header {','.join(languages_of(direction))} and, in each row, "
         "a term and its translation."
@@ -38,7 +50,7 @@ def _pairs(path: Path, direction: str, dropped: Counter[str]) -> list[tuple[str,
     if not path.is_file():
         raise EdwardError(f"the glossary {path} is not a file.\n{way_out}")
     try:
-        corpus = open_corpus(path, directions=[direction])
+        corpus = open_corpus(path, directions=[direction], progress=_WithoutFlags(progress))
         pairs = list(corpus.pairs(next(iter(corpus.splits)), direction, dropped))
     except EdwardError as error:
         fact, _, advice = str(error).partition("\n")

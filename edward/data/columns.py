@@ -19,9 +19,11 @@ from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 
 SOURCE_LABELS = {"source", "src", "source text", "original", "msgid", "quelle", "ausgangstext"}
+SOURCE_LABELS |= {"term", "source term", "begriff", "quelltext"}
 TARGET_LABELS = {"target", "tgt", "trg", "target text", "translation", "msgstr", "ziel", "zieltext"}
-# Indonesian and Norwegian, or else a row's key or number.
-_DOUBTFUL = {"id", "no"}
+TARGET_LABELS |= {"target term", "übersetzung"}
+# Indonesian and Norwegian, or else a row's key or number: id, No., sentence_id.
+_DOUBTFUL = re.compile(r"(?<![^\W_])(?:id|no)(?![^\W_])", re.IGNORECASE)
 _IN_FILE_NAME = re.compile(r"(?<![^\W_])(?=([a-z]{2,3})-([a-z]{2,3})(?![^\W_]))", re.IGNORECASE)
 
 Samples = Mapping[str, Sequence[str]]
@@ -67,7 +69,7 @@ def find_languages(file: File, samples: Samples, hints: Hints) -> Languages:
     columns = ", ".join(_show(label, samples) for label in list(samples)[:8])
     if len(samples) < 2:
         raise EdwardError(f"{file} has text only in {columns}.\nA corpus needs two languages.")
-    sides = _two_sides(samples, own) or list(samples)[-2:]
+    sides = _two_sides(samples, own) or _likely_sides(samples)
     spare = (code for code in ("de", "en", "fr") if not matching(code, own.values()))
     example = ",".join(f"{own.get(side) or next(spare)}={side}" for side in sides)
     raise EdwardError(
@@ -100,9 +102,26 @@ def choose_label(language: str, languages: Languages, file: File) -> str | None:
 
 
 def _language_of(label: str, texts: Sequence[str] = ()) -> str | None:
-    prose = sum(" " in text.strip() or not text.isascii() for text in texts)
-    is_key = label.strip(" .#:").casefold() in _DOUBTFUL and 4 * prose <= len(texts)
+    rest, doubts = _DOUBTFUL.subn("", label, count=1)
+    is_key = doubts and not column_language(rest) and not _is_prose(texts)
     return None if is_key else column_language(label)
+
+
+def _is_prose(texts: Sequence[str]) -> bool:
+    return 4 * sum(" " in text.strip() or not text.isascii() for text in texts) > len(texts)
+
+
+def _likely_sides(samples: Samples) -> list[str]:
+    """For a message's example, which people copy: not keys, numbers or language codes."""
+
+    def promise(label: str) -> tuple[bool, bool, bool]:
+        texts = samples[label]
+        has_words = any(any(map(str.isalpha, text)) and not language_named(text) for text in texts)
+        has_sentence = any(re.search(r"[^\W\d][.!?]$", text) for text in texts)
+        return role(label) is not None, has_sentence or _is_prose(texts), has_words
+
+    best = sorted(samples, key=promise, reverse=True)[:2]
+    return [label for label in samples if label in best]
 
 
 def _by_name(labels: Sequence[str], layout: Layout) -> Languages:

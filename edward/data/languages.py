@@ -12,6 +12,9 @@ from edward_runtime.directions import LANGUAGE_PATTERN, find_direction, language
 # Languages whose words for languages are understood: "Deutsch", "allemand", "alemán".
 _NAMING = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "cs", "ru", "zh", "ja", "ko")
 _FILLERS = {"text", "sentence", "segment", "source", "src", "target", "tgt", "translation"}
+_FILLERS |= {"sentences", "word", "words", "term", "string", "original", "primary"}
+_FILLERS |= {"satz", "begriff", "quelle", "quelltext", "ausgangstext", "ziel", "zieltext"}
+_FILLERS |= {"übersetzung"}
 # Codes of languages too, but above a column they nearly always mean something else.
 _FALSE_FRIENDS = {"alt", "bin", "del", "min", "mul", "new", "pro", "sid", "str", "und", "zxx"}
 # Their varieties are translated separately, so the variety stays in a direction's name.
@@ -24,7 +27,8 @@ def language_named(label: str) -> str | None:
     """The tag, such as `de` or `pt_BR`, for `DE`, `deu`, `German`, `pt-br` or `text_de`."""
     if len(label) > _LONGEST_LABEL:
         return None
-    words = [word for word in _words(label) if word not in _FILLERS]
+    # German inflects a language's name, as in "Englischer Text".
+    words = [re.sub("(?<=sch)er?$", "", word) for word in _words(label) if word not in _FILLERS]
     for cut in range(len(words), 0, -1):
         head = " ".join(words[:cut])
         if language := _by_code(head):

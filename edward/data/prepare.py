@@ -70,6 +70,11 @@ class TrainingText:
         for corpus in self.corpora:
             if not corpus.has("valid"):
                 progress.note(f"{corpus.name} has no valid split, so a tenth of it is held out.")
+            if corpus.is_for_scoring:
+                progress.note(
+                    f"{corpus.name} is named like a test set, so `evaluate` would score all of "
+                    "it, also what is trained on. Rename it to score only the held-out part."
+                )
         tasks = []
         for one_way in self._one_way():
             dropped = Counter[str]()

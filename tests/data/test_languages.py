@@ -9,6 +9,7 @@ from edward_runtime import EdwardError
     [
         *("de", "DE", "de-DE", "de_DE", "deu", "ger", "German", " german ", "Deutsch", "allemand"),
         *("deu_Latn", "German (Germany)", "German (de-DE)", "text_de", "Source (de-AT)"),
+        *("Deutscher Text", "Übersetzung (Deutsch)", "german_words", "de [Primary]"),
     ],
 )
 def test_every_usual_spelling_names_german(label):

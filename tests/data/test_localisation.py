@@ -133,6 +133,16 @@ def test_xliff_gives_only_finished_translations(content, dropped, read):
     assert reading.dropped == dropped
 
 
+def test_a_half_translated_unit_is_not_paired_with_its_whole_source(read):
+    content = XLIFF_1.replace(' <mrk mtype="seg" mid="2"/>', "")
+    assert read("c.xlf", content).pairs[-1] == ("Ja.", "Yes.")
+
+
+def test_a_tracked_deletion_is_no_text(read):
+    content = XLIFF_1.replace("Ja.", '<mrk mtype="x-sdl-deleted">Jawohl.</mrk>Ja.')
+    assert read("c.xlf", content).pairs[-1] == ("Ja.", "Yes.")
+
+
 def test_xliff_without_a_target_language_needs_a_direction(read):
     with pytest.raises(EdwardError, match="--columns"):
         read("c.xlf", XLIFF_2.replace('trgLang="de"', ""))
@@ -188,6 +198,11 @@ def test_po_plurals_follow_the_catalogue_s_formula(read):
     forms = 'msgid "day"\nmsgid_plural "days"\nmsgstr[0] "0"\nmsgstr[1] "1"\nmsgstr[2] "2"'
     reading = read("c.po", f'msgid ""\n{header}\n{forms}', direction="en-lv")
     assert reading.pairs == [("day", "1"), ("days", "2")]
+
+
+def test_po_may_give_a_control_character_by_number(read):
+    entry = r'msgid "\033[1mYes \\033"' + "\n" + r'msgstr "\x1b[1mJa"'
+    assert read("de.po", entry).pairs == [("\x1b[1mJa", "\x1b[1mYes \\033")]
 
 
 def test_po_without_a_language_takes_it_from_its_path_or_asks(read):

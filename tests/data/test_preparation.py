@@ -77,6 +77,14 @@ def test_training_drops_bad_pairs_and_says_how_many(write, vocabulary, tmp_path)
     ]
 
 
+def test_training_on_what_is_named_like_a_test_set_says_so(write, vocabulary):
+    progress, notes = Progress(), []
+    progress.note = notes.append
+    text = TrainingText([open_corpus(write("dev-portal.tsv", numbered(50)))], ["de-en"])
+    text.tokenize(vocabulary, ["de-en"], 64, progress)
+    assert any("named like a test set" in note for note in notes)
+
+
 def test_a_corpus_with_nothing_left_is_refused(write, vocabulary):
     text = TrainingText([open_corpus(write("c.tsv", numbered(50)))], ["de-en"])
     with pytest.raises(EdwardError, match=r"0 de-en pairs.*overlong"):

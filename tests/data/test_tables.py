@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.data.corpus import Layout
+from edward.data.corpus import Layout, open_corpus
 from edward_runtime import EdwardError
 
 PAIRS = [("Grüß dich, Eva.", "Hello, Eva."), ("Bis später; tschüss.", "See you; bye.")]
@@ -40,6 +40,44 @@ def test_a_title_empty_rows_and_other_columns_change_nothing(separator, encoding
     reading = read("c.csv", as_csv(rows, separator).encode(encoding))
     assert reading.pairs == PAIRS
     assert "header is in row 3" in reading.notes
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        [["English", "German", "", ""], ["Key", "Note", "de", "en"]],
+        [["From:", "German", "To:", "English"], [], ["Key", "Note", "Source", "Target"]],
+        [["Key", "Note", "Source", "Target"], ["", "", "de-DE", "en-US"]],
+    ],
+    ids=["title", "title above sides", "two rows"],
+)
+def test_the_header_is_the_row_that_names_the_columns(top, read):
+    rows = [*top, *(["k", "a note", *pair] for pair in PAIRS)]
+    assert read("c.csv", as_csv(rows), asked=["de-en"]).pairs == PAIRS
+
+
+def test_words_that_look_like_a_header_are_data_below_one_or_if_columns_says_so(read):
+    words = [("Hund", "dog"), ("es", "it"), ("Quelle", "translation")]
+    assert read("c.csv", as_csv([("de", "en"), *words])).pairs == words
+    assert read("c.csv", as_csv(words[:2]), columns=("de", "en")).pairs == words[:2]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("1\tHallo\t2\tHello\n", "de=2,en=4"),
+        ("Geh.\tGo.\tCC-BY 2.0 (France)\n", "de=1,en=2"),
+        ("src\ttgt\tsrc_lang\ttgt_lang\nHallo\tHello\tde\ten\n", "de=src,en=tgt"),
+    ],
+)
+def test_a_refusal_suggests_the_columns_that_hold_sentences(content, columns, read):
+    with pytest.raises(EdwardError, match=f"--columns '{columns}'"):
+        read("c.tsv", content)
+
+
+@pytest.mark.parametrize("key", ["ID", "No.", "sentence_id", "String ID", "Segment no"])
+def test_a_key_column_is_no_third_language(key, write):
+    assert open_corpus(write("c.csv", f"{key},de,en\n1,Ja,Yes\n")).languages == ["de", "en"]
 
 
 texts = st.text('ab ü",;|\t\n', min_size=1, max_size=8).map(str.strip).filter(bool)

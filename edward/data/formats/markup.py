@@ -14,6 +14,7 @@ _CHUNK_BYTES = 1 << 16
 # What these elements hold is the original document's markup, not text.
 _PAIRED_CODES = {"bpt", "ept", "it", "ut"}
 _LONE_CODES = {"ph", "x"}
+_TRACKED_DELETION = "x-sdl-deleted"
 _GAP = "\0"  # No XML holds it.
 
 
@@ -46,7 +47,7 @@ def _pieces(element: Element) -> Iterator[str]:
     for child in element:
         if child.tag in _LONE_CODES or child.tag == "cp":  # A cp is a control character.
             yield _GAP
-        elif child.tag not in _PAIRED_CODES:
+        elif child.tag not in _PAIRED_CODES and child.get("mtype") != _TRACKED_DELETION:
             yield from _pieces(child)
         yield child.tail or ""
 

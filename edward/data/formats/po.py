@@ -20,6 +20,7 @@ from edward_runtime.errors import EdwardError
 _LINE = re.compile(
     r'(msgctxt|msgid|msgid_plural|msgstr(?:\[\d])?)?\s*("(?:[^"\\]|\\[\\"abfnrtv])*+")'
 )
+_ESCAPE = re.compile(r"\\(?:(?P<octal>0[0-3][0-7])|x(?P<hex>[01][\da-fA-F])|.)")
 _READABLE = re.compile(r"utf-?(8|16.*)|(us-)?ascii|(windows-|cp)1252|iso-?8859-1|latin-?1|charset")
 
 
@@ -105,7 +106,7 @@ def _entries(file: File) -> Iterator[tuple[int, list[str]]]:
             lines, first, size, is_complete = [], number, 0, False
         is_complete |= bare.startswith("msgstr")
         if not line.startswith("#"):
-            if not (match := _LINE.fullmatch(line)):
+            if not (match := _LINE.fullmatch(_ESCAPE.sub(_control, line))):
                 raise _damaged(f"line {number:,} of {file}")
             line = f"{match[1] or ''} {match[2]}"
         size += len(line)
@@ -113,6 +114,12 @@ def _entries(file: File) -> Iterator[tuple[int, list[str]]]:
             raise too_large(f"the entry at line {first:,} of {file}")
         lines.append(line)
     yield first, lines
+
+
+def _control(escape: re.Match[str]) -> str:
+    """A control character that is given by number, as in a terminal's colour codes."""
+    digits = escape["octal"] or escape["hex"]
+    return chr(int(digits, 8 if escape["octal"] else 16)) if digits else escape[0]
 
 
 def _damaged(where: str) -> EdwardError:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from edward.data.columns import column_language, role
 from edward.data.formats.record import Record
+from edward.data.languages import matching
 from edward.data.layout import Layout
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
@@ -15,6 +16,7 @@ HEAD_ROWS = 200
 """The rows from which a table's shape is worked out."""
 _MOST_TITLE_ROWS = 30
 _MOST_FULL_TITLE_ROWS = 5
+_SIDES = ("side 0", "side 1")
 
 
 class Row(NamedTuple):
@@ -29,17 +31,34 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def find_header(head: Sequence[Row], layout: Layout) -> int | None:
-    """The index of the first row that names two languages or sides, or the user's columns."""
+    """The index of the row that names two languages or sides, or the user's columns."""
     wanted = {name for name in layout.named_columns if not name.isdecimal()}
+    header, named = None, dict[int, str]()
     for index, (_, cells) in enumerate(head[: _MOST_TITLE_ROWS + 1]):
         if wanted and wanted <= {label.casefold() for label in _labels(cells)}:
             return index
         meanings = {at: meaning for at, cell in enumerate(cells) if (meaning := _meaning(cell))}
-        if len(set(meanings.values())) > 1:
-            # Below many rows like it, "es, it" is a pair of words.
-            alike = sum(all(_cell(row, at) for at in meanings) for row in head[:index])
-            return index if alike <= _MOST_FULL_TITLE_ROWS else None
-    return None
+        if len(set(meanings.values())) < 2 or _is_data(meanings, head[:index], layout):
+            continue
+        if header is None or _supersedes(meanings, named, index == header + 1):
+            header, named = index, meanings
+    return header
+
+
+def _is_data(meanings: dict[int, str], above: Sequence[Row], layout: Layout) -> bool:
+    """Below many rows like it, "es, it" is a pair of words; below any, if --columns differs."""
+    alike = sum(all(_cell(row, at) for at in meanings) for row in above)
+    given = [column.partition("=")[0] for column in layout.columns]
+    expected = any(side in _SIDES or matching(side, given) for side in meanings.values())
+    return alike > (_MOST_FULL_TITLE_ROWS if expected or not given else 0)
+
+
+def _supersedes(later: dict[int, str], earlier: dict[int, str], is_next: bool) -> bool:
+    """Whether the earlier row was only a title that names the languages, or "Source, Target"."""
+    if later.keys() == earlier.keys():
+        return is_next and {*earlier.values()} == {*_SIDES} and not {*later.values()} & {*_SIDES}
+    has_moved = not (later.keys() <= earlier.keys() or earlier.keys() <= later.keys())
+    return has_moved and any({*later.values()} >= both for both in ({*earlier.values()}, {*_SIDES}))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -78,8 +97,10 @@ def read_table(
 
 
 def _meaning(cell: str) -> str | None:
+    if cell.casefold() == "to:":  # A title's "From: German, To: English" names no Tongan.
+        return None
     side = role(cell)
-    return column_language(cell) if side is None else f"side {side}"
+    return column_language(cell) if side is None else _SIDES[side]
 
 
 def _cell(row: Row, at: int) -> str:

@@ -55,9 +55,11 @@ def _language(side: Element, attributes: Mapping[str, str], old: str, new: str) 
 
 
 def _segments(unit: Element) -> list[tuple[Element, Element]]:
-    """The sentences that XLIFF 1.2 marks within a unit, if both sides mark the same ones."""
+    """The sentences that XLIFF 1.2 marks within a unit, unless the target marks others or none."""
     sources, targets = (
         {mark.get("mid"): mark for mark in unit.iterfind(f"{side}//mrk[@mtype='seg']")}
         for side in ("seg-source", "target")
     )
-    return [(sources[m], targets[m]) for m in sources] if sources.keys() == targets.keys() else []
+    if not targets or not targets.keys() <= sources.keys():
+        return []
+    return [(source, targets.get(mid, Element("mrk"))) for mid, source in sources.items()]
