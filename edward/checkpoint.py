@@ -49,7 +49,7 @@ class Checkpoint:
     sample: tuple[SamplePair, ...]
     """Held-out pairs, on which exports are validated."""
     sha256: str
-    """Of the weights and the vocabulary."""
+    """Of all that decides its translations; not of its licence or sample."""
 
     @property
     def name(self) -> str:
@@ -80,6 +80,9 @@ def load_checkpoint(model: str | Path | None, progress: Progress = SILENT) -> Ch
         transformer = _with_weights(description, safetensors.torch.load(content))
     digest = hashlib.sha256(content)
     digest.update(vocabulary.serialized)
+    # As stored, so that a field which a later release adds does not change an old hash.
+    stored = msgspec.json.decode((path / CONFIG_FILE).read_bytes())
+    digest.update(msgspec.json.encode([stored["directions"], stored["model"]], order="sorted"))
     return Checkpoint(path, description, transformer, vocabulary, tuple(sample), digest.hexdigest())
 
 

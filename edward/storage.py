@@ -19,7 +19,7 @@ _LITTER = {".DS_Store", "Thumbs.db"}
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """Be the only writer of the folder `out`, and clear up after one that was killed."""
+    """Be the only writer of `out`, and clear up after one that was killed."""
     lock = FileLock(_beside(out, "lock"), timeout=0)
     new_parents = [parent for parent in out.resolve().parents if not parent.exists()]
     with _explained(out):
@@ -28,7 +28,7 @@ def locked(out: Path) -> Iterator[None]:
             lock.acquire()
         except Timeout as error:
             raise EdwardError(
-                f"another process is writing {out}.\nWait for it, or choose another --out."
+                f"another process is writing {out}.\nWait for it, or write elsewhere."
             ) from error
     try:
         if _beside(out, "old").exists() and not out.exists():
@@ -56,11 +56,12 @@ def check_replaceable(out: Path, kind: str, own_files: OwnFiles) -> None:
             f"{out} is the current folder or a mount point, and a {kind} takes its folder's "
             f"place.\nName a new folder inside it, such as --out {out / kind}."
         )
-    foreign = sorted({entry.name for entry in out.iterdir()} - own_files(out) - _LITTER)
-    if foreign:
+    own = own_files(out)
+    if foreign := sorted({entry.name for entry in out.iterdir()} - own - _LITTER):
+        cause = f"which is not part of a {kind}" if own else f"and no {kind} that can be read"
         raise EdwardError(
-            f"{out} holds {foreign[0]}, which is not part of a {kind}, so it was left alone.\n"
-            "Choose another --out, or move what is there."
+            f"{out} holds {foreign[0]}, {cause}, so it was left alone.\n"
+            "Choose another --out, or move or delete what is there yourself."
         )
 
 
@@ -105,12 +106,17 @@ def staged_file(out: Path) -> Iterator[Path]:
 @contextmanager
 def open_output(out: Path) -> Iterator[IO[bytes]]:
     """A file that appears whole or not at all. A device or pipe is simply written to."""
-    if out.exists() and not out.is_file():
-        with out.open("wb") as file:
+    if out.exists() and (not out.is_file() or _is_redirected_to(out)):
+        with out.open("ab") as file:
             yield file
     else:
-        with staged_file(out) as partial, partial.open("wb") as file:
+        with locked(out), staged_file(out) as partial, partial.open("wb") as file:
             yield file
+
+
+def _is_redirected_to(out: Path) -> bool:
+    """With `>> file`, /dev/stdout is a file that must keep what it has."""
+    return any(os.path.samestat(out.stat(), os.fstat(descriptor)) for descriptor in (1, 2))
 
 
 def partial_name(name: str) -> str:

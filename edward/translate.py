@@ -44,7 +44,7 @@ def translate(
 
             glossary = read_glossary(glossary, direction, progress)
         translator = opened.translator(opened.widths[-1] if width is None else width)
-        for chunk in _chunks(lines, is_ready):
+        for chunk in _chunks([lines] if isinstance(lines, str) else lines, is_ready):
             yield from translator.translate_batch(
                 chunk, direction, beam, glossary=glossary, raw=raw
             )

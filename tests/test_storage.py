@@ -62,3 +62,11 @@ def test_output_to_a_pipe_goes_into_the_pipe(tmp_path):
         file.write(b"through")
     assert os.read(reader, 20) == b"through"
     os.close(reader)
+
+
+def test_two_writers_do_not_mix_one_file(tmp_path):
+    with open_output(tmp_path / "out") as file:
+        file.write(b"first")
+        with pytest.raises(EdwardError, match="another process"), open_output(tmp_path / "out"):
+            pass
+    assert (tmp_path / "out").read_bytes() == b"first"

@@ -1,9 +1,11 @@
 """Notes and progress on stderr; tables on stdout."""
 
+import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from time import monotonic
+from typing import TextIO
 
 from edward.progress import Progress
 
@@ -22,7 +24,7 @@ class Console(Progress):
 
     def note(self, message: str) -> None:
         self.clear()
-        print(printable(message), file=sys.stderr, flush=True)
+        _show(printable(message) + "\n")
 
     def status(self, message: str, done: float | None = None) -> None:
         now = monotonic()
@@ -34,14 +36,14 @@ class Console(Progress):
         self._shown_at = now
         if self._terminal:
             line = printable(message)[: shutil.get_terminal_size().columns - 1]
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+            _show(f"\r\x1b[K{line}")
             self._drawn = True
         else:
             self.note(message)
 
     def clear(self) -> None:
         if self._drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            _show("\r\x1b[K")
             self._drawn = False
 
     def error(self, message: str) -> None:
@@ -58,6 +60,18 @@ class Console(Progress):
             text += f"  {minutes}:{seconds:02} left"
         filled = round(done * _BAR)
         return f"{'#' * filled}{'-' * (_BAR - filled)} {text}" if self._terminal else text
+
+
+def _show(text: str) -> None:
+    try:
+        print(text, end="", file=sys.stderr, flush=True)
+    except BrokenPipeError:  # Ctrl-C also ends a `tee`, and a run must still get to save.
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Send a stream whose reader has gone to nowhere, or Python complains of it again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def printable(text: str) -> str:

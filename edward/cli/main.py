@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 from edward.cli import bench, corpus, evaluate, export, inspect, train, translate, validate
 from edward.cli.command import Outcome
-from edward.cli.console import Console, printable
+from edward.cli.console import Console, printable, silence
 from edward_runtime import EdwardError, __version__
 
 _COMMANDS = (train, export, validate, translate, evaluate, bench, inspect, corpus)
@@ -49,15 +49,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.disable(logging.WARNING)
     # SIGTERM then unwinds as Ctrl-C does, and staged output is cleared away.
     terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    outcome = Outcome(None, "")
     try:
-        outcome: Outcome = arguments.run(arguments, console)
+        outcome = arguments.run(arguments, console)
         console.clear()
         _print(outcome, arguments.json)
         return outcome.status
     except BrokenPipeError:
-        # The reader has had enough. Python would complain of it again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        silence(sys.stdout)
+        return outcome.status
     except (EdwardError, OSError) as error:
         if arguments.verbose:
             logging.getLogger("edward").exception("The error arose here:")

@@ -8,6 +8,7 @@ from pathlib import Path
 from edward.data.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
 from edward.data.languages import model_direction
 from edward.evaluate import metrics
+from edward.lists import listed
 from edward.opened_model import OpenedModel, open_model, while_translating
 from edward.progress import SILENT, Progress
 from edward_runtime.errors import EdwardError
@@ -50,7 +51,7 @@ def evaluate(
     """Score a model on each corpus's test split; by default in all directions, at all widths."""
     with while_translating():
         opened = open_model(model, None, device, progress)
-        directions = [model_direction(direction, opened.directions) for direction in directions]
+        directions = [model_direction(one, opened.directions) for one in listed(directions)]
         translators = {width: opened.translator(width) for width in widths or opened.widths}
         tests = [
             (corpus, _test_pairs(corpus, direction, limit))

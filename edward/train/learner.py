@@ -100,17 +100,17 @@ class Learner:
         return tensors
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
-        self.model.load_state_dict(under("model/", tensors))
-        self.average.load_state_dict(under("average/", tensors))
+        self.model.load_state_dict(_under("model/", tensors))
+        self.average.load_state_dict(_under("average/", tensors))
         names = {weight: name for name, weight in self.model.named_parameters()}
         for optimizer in self._optimizers:
             weights = [weight for group in optimizer.param_groups for weight in group["params"]]
-            slots = [under(f"optimizer/{names[weight]}/", tensors) for weight in weights]
+            slots = [_under(f"optimizer/{names[weight]}/", tensors) for weight in weights]
             state = {index: slot for index, slot in enumerate(slots) if slot}
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
 
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
 
 

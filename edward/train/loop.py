@@ -1,5 +1,7 @@
 """The training loop: update, log, validate, save."""
 
+import math
+import shlex
 import signal
 import threading
 from collections.abc import Iterator
@@ -8,19 +10,17 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from time import monotonic
 
-from torch import Tensor
-
 from edward.data.batches import Batch, BatchStream
 from edward.evaluate.metrics import bleu
 from edward.progress import Progress
 from edward.reference import reference_search
-from edward.train.learner import Learner, NonFiniteLoss, Update, learning_rate, under
+from edward.train.learner import Learner, NonFiniteLoss, Update, learning_rate
 from edward.train.run_folder import RunFolder, RunState, Score, Validation, read_state_tensors
 from edward_runtime.errors import EdwardError
 from edward_runtime.translator import Translator
 
 
-class Interrupted(KeyboardInterrupt):
+class _Interrupted(Exception):
     """A signal stopped the run, after it had saved."""
 
 
@@ -31,24 +31,28 @@ class Loop:
     folder: RunFolder
     state: RunState
     progress: Progress
-    _best_weights: dict[str, Tensor] = field(default_factory=dict)
-    _recent: list[tuple[Update, float]] = field(default_factory=list)
     _last_batch: Batch | None = None
     _saved_step: int = 0
     _stop: threading.Event = field(default_factory=threading.Event)
 
     def restore(self) -> None:
-        tensors = read_state_tensors(self.folder.path)
-        self.learner.restore(tensors)
-        self._best_weights, self._saved_step = under("best/", tensors), self.state.step
+        self.learner.restore(read_state_tensors(self.folder.path))
         self.folder.rewind_log(self.state.log_bytes)
+        self._saved_step = self.state.step
 
     def run(self, steps: float, seconds: float) -> Validation:
         """Train until either budget is spent, and return the validation of the weights kept."""
+        start = monotonic()
         try:
             with _deferred_signals(self._stop):
                 self._train(steps, seconds)
-                return self._finish()
+                self._validate_and_save()
+        except _Interrupted:
+            command = f"edward train --resume --out {shlex.quote(str(self.folder.path))}"
+            if math.isfinite(seconds):
+                command += f" --minutes {max(0.1, (start + seconds - monotonic()) / 60):.1f}"
+            message = f"Saved step {self.state.step:,}. Go on with: {command}"
+            raise KeyboardInterrupt(message) from None
         except NonFiniteLoss as error:
             kept = f"{self.folder.path} keeps the last good state, of step {self._saved_step:,}"
             raise EdwardError(
@@ -56,11 +60,14 @@ class Loop:
                 f"{kept if self.folder.exists else 'nothing was written'}.\n"
                 "Train again with a lower train.learning_rate or more train.warmup_steps."
             ) from error
+        assert self.state.best is not None
+        return self.state.best
 
     def _train(self, steps: float, seconds: float) -> None:
         state, config = self.state, self.state.config.train
         batches, first, start = self.stream.starting_at(state.cursor), state.step, monotonic()
-        self._validate_if_due()
+        if state.step % config.validate_every == 0:  # A signal may have cut it short.
+            self._validate_and_save()
         done = 0.0 if state.step < steps else 1.0
         while done < 1:
             began = monotonic()
@@ -73,63 +80,50 @@ class Loop:
             self._stop_if_asked()
             if state.step % config.checkpoint_every == 0 or not self.folder.exists:
                 self._save()
-            self._validate_if_due()
+            if state.step % config.validate_every == 0:
+                self._validate_and_save()
 
     def _record(self, update: Update, seconds: float) -> None:
         state, config = self.state, self.state.config.train
-        self._recent = [*self._recent, (update, seconds)][-config.log_every :]
+        state.recent = [*state.recent, (update, seconds)][-config.log_every :]
         state.step += 1
         state.tokens += update.tokens
         state.seconds += seconds
-        loss, speed, state.active_experts = self._recent_means()
         if state.step % config.log_every == 0:
+            loss, speed, active = self.recent_means()
             self.folder.log(
                 event="train",
                 step=state.step,
                 loss=loss,
                 learning_rate=learning_rate(state.step, config),
-                active_experts=state.active_experts,
+                active_experts=active,
                 tokens=state.tokens,
                 tokens_per_second=speed,
             )
 
-    def _recent_means(self) -> tuple[float, float, float]:
-        updates, seconds = zip(*self._recent, strict=True)
+    def recent_means(self) -> tuple[float, float, float]:
+        """Loss, tokens a second and active experts."""
+        updates, seconds = zip(*self.state.recent, strict=True)
         tokens = [update.tokens for update in updates]
         loss = fmean([update.loss for update in updates], tokens)
         active = fmean([update.active_experts for update in updates], tokens)
         return loss, sum(tokens) / sum(seconds), active
 
     def _summary(self) -> str:
-        loss, speed, active = self._recent_means()
+        loss, speed, active = self.recent_means()
         return (
             f"step {self.state.step:,}  loss {loss:.3f}  "
             f"{speed:,.0f} tokens/s  {active:.2f} active experts"
         )
 
-    def _validate_if_due(self) -> None:
+    def _validate_and_save(self) -> None:
         state = self.state
-        if state.step % state.config.train.validate_every or state.validated_step == state.step:
+        if state.validated_step == state.step:
             return
         validation = self._validate()
-        state.validated_step = state.step
-        if state.best is None or validation.bleu >= state.best.bleu:
-            weights = self.learner.average.state_dict()
-            self._best_weights = {name: w.to("cpu", copy=True) for name, w in weights.items()}
-            state.best = validation
-        self._save()
-
-    def _finish(self) -> Validation:
-        # A validation off the schedule may choose the weights, but it stays out of the state:
-        # a run that is extended later must equal one that never stopped here.
-        best = self.state.best
-        if best is None or self.state.validated_step != self.state.step:
-            last = self._validate()
-            if best is None or last.bleu >= best.bleu:
-                self._save(self.learner.average.state_dict())
-                return last
-        self._save()
-        return best
+        is_best = state.best is None or validation.bleu >= state.best.bleu
+        state.validated_step, state.best = state.step, validation if is_best else state.best
+        self._save(keep_weights=is_best)
 
     def _validate(self) -> Validation:
         model, folder, scores = self.learner.average, self.folder, []
@@ -148,22 +142,19 @@ class Loop:
         self.progress.note(f"Step {validation.step:,}: validation BLEU {validation.bleu:.1f}.")
         return validation
 
-    def _save(self, weights: dict[str, Tensor] | None = None) -> None:
+    def _save(self, keep_weights: bool = False) -> None:
         # The update that ruins the weights still has a finite loss; only the next one shows it.
         if self._last_batch is not None:
             self.learner.check(self._last_batch)
-        best = {f"best/{name}": weight for name, weight in self._best_weights.items()}
-        weights = weights or self._best_weights or self.learner.average.state_dict()
-        self.folder.save(self.state, self.learner.tensors() | best, weights)
+        keep_weights = keep_weights or self.state.best is None
+        weights = self.learner.average.state_dict() if keep_weights else None
+        self.folder.save(self.state, self.learner.tensors(), weights)
         self._saved_step = self.state.step
 
     def _stop_if_asked(self) -> None:
         if self._stop.is_set():
             self._save()
-            raise Interrupted(
-                f"Saved step {self.state.step:,}. "
-                f"Go on with: edward train --resume --out {self.folder.path}"
-            )
+            raise _Interrupted
 
 
 @contextmanager

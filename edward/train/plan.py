@@ -67,7 +67,9 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
     """Whatever the request leaves out is as it was; whatever it gives must be as it was."""
     stored, parent = settings_of(state.config), load_checkpoint(out)
     preset = preset_settings(request.preset) if request.preset else {}
-    if request.init:
+    if request.init and load_checkpoint(request.init).sha256 != state.init_sha256:
+        raise cannot_resume(out, f"it did not start from {request.init} as that is now")
+    if state.init_sha256:
         preset = {key: value for key, value in preset.items() if not key.startswith("model.")}
     config = build_config(stored | preset | request.settings)
 

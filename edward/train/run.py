@@ -1,10 +1,10 @@
 """`edward train`, as a function."""
 
 import math
+import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import torch
@@ -15,6 +15,7 @@ from edward.checkpoint import Description
 from edward.data.batches import BatchStream
 from edward.data.layout import Layout
 from edward.data.vocabulary import learn_vocabulary
+from edward.lists import listed
 from edward.locations import RUNS, is_checkpoint, newest_run
 from edward.memory import explain_out_of_memory
 from edward.model.transformer import Transformer
@@ -31,7 +32,8 @@ from edward_runtime.errors import EdwardError
 
 _LESS_MEMORY = (
     "Lower train.batch_tokens, as in --set train.batch_tokens=1024, and raise train.accumulate "
-    "to keep the size of an update."
+    "to keep the size of an update; on a CPU, also lower OMP_NUM_THREADS. A run that has saved "
+    "goes on from its weights with --init."
 )
 
 
@@ -68,7 +70,7 @@ def train(
     overrides = (file_settings(Path(config)) if config else {}) | dict(settings or {})
     flags = {"train.steps": steps, "train.seed": seed}
     overrides |= {key: value for key, value in flags.items() if value is not None}
-    request = Request(corpora, directions, preset, overrides, init, layout)
+    request = Request(corpora, listed(directions), preset, overrides, init, layout)
     where = choose_device(device)
     folder = Path(out) if out else _default_folder(resume)
 
@@ -76,16 +78,20 @@ def train(
         state = _state_to_resume(folder, resume, overwrite, progress)
         if state:
             plan = plan_resumed(request, folder, state, progress)
+        elif resume and not corpora:
+            raise EdwardError(f"{folder} has no run to resume.\nCheck the path after --out.")
         else:
             plan = plan_new(request, progress)
         budget = _budget(plan.config.train, steps, minutes)
+        if state and state.step >= budget[0]:
+            progress.note("It has no steps left: extend it with --steps or --minutes.")
         with parallel_lanes(plan.config.train.accumulate, where) as lanes:
             loop = _prepare(plan, folder, state, where, lanes, progress)
             progress.note(f"Training {', '.join(plan.text.directions)} on {where} into {folder}.")
             kept = loop.run(*budget)
     state = loop.state
-    speed = state.tokens / state.seconds
-    return TrainResult(folder, state.step, speed, state.active_experts, kept.step, kept.scores)
+    speed, active = state.tokens / state.seconds, loop.recent_means()[2]
+    return TrainResult(folder, state.step, speed, active, kept.step, kept.scores)
 
 
 def _default_folder(resume: bool) -> Path:
@@ -93,9 +99,8 @@ def _default_folder(resume: bool) -> Path:
         if newest := newest_run():
             return newest
         raise EdwardError(f"there is no run under ./{RUNS} to resume.\nName one with --out.")
-    stamp = time.strftime("%Y%m%d-%H%M%S")
-    names = (f"{stamp}-{number}" if number else stamp for number in count())
-    return next(RUNS / name for name in names if not (RUNS / name).exists())
+    # Runs that are started together need different names before either has a folder.
+    return RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
 def _state_to_resume(
@@ -114,7 +119,7 @@ def _state_to_resume(
         )
     check_replaceable(folder, "checkpoint", own_files)
     if resume:
-        progress.note(f"{folder} has nothing to resume yet, so this is a new run.")
+        progress.note(f"{folder} has nothing to resume yet.")
     return None
 
 
@@ -147,6 +152,7 @@ def _prepare(
         corpora=tuple(str(Path(corpus.name).resolve()) for corpus in text.corpora),
         directions=tuple(text.directions),
         fingerprint=text.fingerprint(),
+        init_sha256=parent.sha256 if parent else None,
         layout=plan.layout,
     )
     if resumed:
@@ -157,6 +163,8 @@ def _prepare(
 
     if parent:
         vocabulary, description = parent.vocabulary, parent.description
+        # An export validates every direction, also those that this run leaves aside.
+        sample += [pair for pair in parent.sample if pair.direction not in state.directions]
     else:
         progress.status("Learning the vocabulary")
         vocabulary = learn_vocabulary(text.sentences(), config.model.vocabulary_size)

@@ -22,6 +22,7 @@ from edward.data.corpus import Layout, SamplePair
 from edward.locations import CONFIG_FILE, WEIGHTS_FILE
 from edward.storage import partial_name, staged, staged_file
 from edward.train.config import Config
+from edward.train.learner import Update
 from edward_runtime.errors import EdwardError
 from edward_runtime.vocabulary import Vocabulary
 
@@ -51,13 +52,15 @@ class RunState(msgspec.Struct, kw_only=True):
     corpora: tuple[str, ...]
     directions: tuple[str, ...]
     fingerprint: str
+    init_sha256: str | None = None
     layout: Layout | None = None
     step: int = 0
     cursor: Cursor = Cursor()
     tokens: int = 0
     seconds: float = 0.0
     """Spent on updates."""
-    active_experts: float = 0.0
+    recent: list[tuple[Update, float]] = []
+    """The updates that the log averages over, each with its seconds."""
     validated_step: int = 0
     best: Validation | None = None
     log_bytes: int = 0
@@ -109,14 +112,19 @@ class RunFolder:
             log.truncate(min(size, log.tell()))
 
     def save(
-        self, state: RunState, tensors: Mapping[str, Tensor], weights: Mapping[str, Tensor]
+        self, state: RunState, tensors: Mapping[str, Tensor], weights: Mapping[str, Tensor] | None
     ) -> None:
+        """Without `weights`, the checkpoint keeps those that it has."""
         if self.exists:
-            with staged_file(self.path / STATE_FILE) as file:
-                self._write_state(self.path, file, state, tensors)
-            with staged_file(self.path / WEIGHTS_FILE) as file:
-                write_tensors(file, weights)
+            # Both are written before either takes its place, and the weights take theirs first:
+            # a kill in between leaves a state that will make and validate them again.
+            with staged_file(self.path / STATE_FILE) as state_file:
+                self._write_state(self.path, state_file, state, tensors)
+                if weights:
+                    with staged_file(self.path / WEIGHTS_FILE) as weights_file:
+                        write_tensors(weights_file, weights)
             return
+        assert weights
         with staged(self.path, "checkpoint", own_files) as folder:
             write_checkpoint(folder, self.description, weights, self.vocabulary, self.sample)
             self._write_state(folder, folder / STATE_FILE, state, tensors)

@@ -1,5 +1,6 @@
 """Building a run's config from layers: a preset, then a file, then single overrides."""
 
+import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -41,6 +42,8 @@ def build_config(settings: Settings) -> Config:
     _check_keys(settings)
     tables: dict[str, Settings] = {}
     for key, value in settings.items():
+        if value == math.inf:  # JSON could not store it.
+            raise EdwardError(f"bad config at {key} = inf.\nGive a large number instead.")
         table, field = key.split(".")
         tables.setdefault(table, {})[field] = value
     try:

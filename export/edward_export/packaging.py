@@ -107,8 +107,8 @@ def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
                 }
 
 
-def _location(checkpoint: Checkpoint, folder: Path) -> str:
+def _location(checkpoint: Checkpoint, folder: Path) -> str | None:
     if is_starter(checkpoint.path):
-        return "starter"
+        return None
     relative = Path(os.path.relpath(checkpoint.path.resolve(), folder.resolve()))
     return relative.as_posix()

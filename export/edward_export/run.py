@@ -9,6 +9,7 @@ from typing import Literal
 from edward.checkpoint import Checkpoint, load_checkpoint
 from edward.data.languages import model_direction
 from edward.data.layout import Layout
+from edward.lists import listed
 from edward.locations import BUNDLES
 from edward.memory import explain_out_of_memory
 from edward.progress import SILENT, Progress
@@ -71,14 +72,14 @@ def export(
         raise EdwardError(f"unknown routing {routing!r}.\nChoose from {', '.join(_ROUTINGS)}.")
     source = load_checkpoint(checkpoint, progress)
     config = source.model.config
-    asked = {model_direction(direction, source.directions) for direction in directions}
+    asked = {model_direction(direction, source.directions) for direction in listed(directions)}
     kept = tuple(own for own in source.directions if own in asked) or source.directions
     matrix = list(
         dict.fromkeys(
             product(
                 config.widths if widths == "all" else widths or config.widths[:1],
-                TARGETS if targets == "all" else targets,
-                precisions,
+                TARGETS if targets == "all" else listed(targets),
+                listed(precisions),
             )
         )
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edward.checkpoint import Checkpoint, load_checkpoint
 from edward.data.corpus import Layout, SamplePair, open_corpus, shared_directions
-from edward.locations import RUNS
+from edward.locations import RUNS, STARTER
 from edward.progress import SILENT, Progress
 from edward_export.comparison import compare
 from edward_export.gate import Gate, Verdict, judge
@@ -83,7 +83,6 @@ def choose_sample(
 def find_origin(bundle: Bundle, given: str | Path | None = None) -> Checkpoint:
     """The checkpoint that has the hash in the bundle's manifest."""
     origin = bundle.manifest.checkpoint
-    hinted = "starter" if origin.location == "starter" else bundle.path.resolve() / origin.location
     if given is not None:
         checkpoint = load_checkpoint(given)
         if checkpoint.sha256 != origin.sha256:
@@ -92,7 +91,7 @@ def find_origin(bundle: Bundle, given: str | Path | None = None) -> Checkpoint:
                 f"Give the checkpoint {origin.name!r} as it was then, or export again."
             )
         return checkpoint
-    for place in (hinted, RUNS / origin.name):
+    for place in (bundle.path.resolve() / (origin.location or ""), RUNS / origin.name, STARTER):
         with suppress(EdwardError):
             return find_origin(bundle, place)
     raise EdwardError(

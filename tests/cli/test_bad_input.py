@@ -31,6 +31,7 @@ def files(folder):
         ("train {toy} --out mine/config.json", "is a file"),
         ("train {toy} --out . --overwrite", "current folder"),
         ("train --resume", "no run under ./runs"),
+        ("train --resume --out typo", "no run to resume"),
         ("export starter --width 32", "below this model's narrowest trained width, 64"),
         ("export starter --width 64,257", "Choose 64 to 256"),
         ("export starter --direction de-fr", "translates de-en, en-de"),

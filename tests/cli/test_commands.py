@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,23 @@ def test_quick_commands_import_nothing_heavy(bundle_for, command, unwanted):
     done = subprocess.run([*python, *arguments], input="Hallo", text=True, capture_output=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "argparse" in imported and unwanted not in imported
+
+
+def test_output_to_a_redirected_stdout_keeps_what_the_file_had(bundle_for, tmp_path):
+    command = [sys.executable, "-m", "edward", "translate", bundle_for(), "--direction=de-en"]
+    (tmp_path / "all").write_text("before\n")
+    with (tmp_path / "all").open("a") as stdout:
+        subprocess.run([*command, "--output=/dev/stdout"], input=b"42", stdout=stdout, check=True)
+    assert (tmp_path / "all").read_text() == "before\n42\n"
+
+
+def test_work_goes_on_when_nobody_reads_its_notes(monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as stderr:
+        monkeypatch.setattr(sys, "stderr", stderr)
+        Console().note("unheard")
+        assert os.path.samestat(os.fstat(writer), Path(os.devnull).stat())
 
 
 def test_progress_shows_the_time_left(monkeypatch, capsys):

@@ -77,7 +77,7 @@ def test_a_model_that_never_stops_is_capped_by_the_source_length(beam):
         return np.where(np.arange(50) == END, -1e4, logits)
 
     outputs = Search(Chaotic([], endless), VOCABULARY, 100).run([[5], [5] * 60], 0, beam)
-    assert list(map(len, outputs)) == [12, 99]
+    assert list(map(len, outputs)) == [13, 99]
 
 
 @given(st.lists(st.integers(0, 300), max_size=300), st.integers(1, 8))

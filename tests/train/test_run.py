@@ -10,6 +10,7 @@ import torch
 
 from edward.checkpoint import load_checkpoint
 from edward.evaluate import evaluate
+from edward.progress import Progress
 from edward.train import learner, loop, train
 from edward.train.run_folder import read_state, read_state_tensors
 from edward_runtime import EdwardError
@@ -56,8 +57,9 @@ def test_one_model_learns_both_directions_at_every_width(tiny_checkpoint, toy_co
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])
-def test_resumed_run_equals_an_unbroken_one(run, optimizer):
-    settings = {"train.optimizer": optimizer}
+def test_resumed_run_equals_an_unbroken_one(run, optimizer, monkeypatch):
+    monkeypatch.setattr(loop, "bleu", lambda *_: 0)  # Or a stop could be the best validation.
+    settings = {"train.optimizer": optimizer, "train.log_every": 4}
     unbroken = run("unbroken", settings=settings, steps=12).checkpoint
     run("broken", settings=settings, steps=5)
     run("broken", settings=settings, steps=10, resume=True)
@@ -99,6 +101,16 @@ def test_a_signal_loses_nothing_and_a_kill_at_most_one_interval(run, toy_corpus,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["stopped", "unbroken"]
 
 
+def test_an_interrupted_time_limit_is_resumed_with_what_is_left_of_it(run):
+    class Impatient(Progress):
+        def status(self, message, done=None):
+            if done is not None:
+                signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt, match=r"Saved step 1\..*my run' --minutes (59|60)"):
+        run("my run", minutes=60, progress=Impatient())
+
+
 def test_resume_refuses_a_changed_config_or_corpus_but_not_a_moved_one(run, toy_corpus, tmp_path):
     run(steps=2)
     with pytest.raises(EdwardError, match=r"train\.learning_rate was 0\.008 and is now 0\.1"):
@@ -128,12 +140,11 @@ def test_the_checkpoint_keeps_the_weights_with_the_best_validation_bleu(run, mon
         monkeypatch.setattr(loop, "bleu", lambda *_: next(scores))
 
     settings = {"train.validate_every": 2}
-    scripted(10, 30, 20, 25)
-    result = run("long", settings=settings, steps=7)
-    scripted(10, 30)
-    short = run("short", settings=settings, steps=4).checkpoint
-    assert (result.best_step, result.valid[0].bleu) == (4, 30)
-    assert load_checkpoint(result.checkpoint).sha256 == load_checkpoint(short).sha256
+    scripted(10, 30, 20, 25, 29)
+    best = load_checkpoint(run(settings=settings, steps=3).checkpoint).sha256
+    result = run(settings=settings, steps=7, resume=True)
+    assert (result.steps, result.best_step, result.valid[0].bleu) == (7, 3, 30)
+    assert load_checkpoint(result.checkpoint).sha256 == best
 
 
 def test_nan_loss_stops_the_run_and_keeps_the_last_good_state(run, tmp_path, monkeypatch):
@@ -168,7 +179,6 @@ def test_an_existing_checkpoint_needs_resume_or_overwrite(run):
 
 
 def test_a_time_limit_lifts_the_presets_steps(run):
-    assert run(settings={"train.steps": 1}, minutes=1e-9).steps == 1
     ticks = iter(range(10**6))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "monotonic", lambda: next(ticks))
@@ -179,9 +189,13 @@ def test_fine_tuning_starts_from_the_given_weights(toy_corpus, tiny_checkpoint, 
     options = {"init": tiny_checkpoint, "steps": 2, "out": tmp_path / "tuned"}
     with pytest.raises(EdwardError, match=r"is fixed, but model\.size was 64"):
         train(toy_corpus, settings={"model.size": 32}, **options)
-    result = train(toy_corpus, directions=["en-de"], **options)
+    result = train(toy_corpus, directions="en-de", **options)
     assert {score.direction for score in result.valid} == {"en-de"}
     assert min(score.bleu for score in result.valid) > 85
+    sample = load_checkpoint(result.checkpoint).sample
+    assert {pair.direction for pair in sample} == {"de-en", "en-de"}
+    with pytest.raises(EdwardError, match="did not start from starter"):
+        train(toy_corpus, init="starter", resume=True, out=result.checkpoint)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

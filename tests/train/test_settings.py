@@ -12,6 +12,7 @@ from edward_runtime import EdwardError
         ({"train.steps": "many"}, "train.steps = 'many'"),
         ({"train.steps": 0}, "train.steps = 0"),
         ({"train.learning_rate": float("nan")}, "train.learning_rate = nan"),
+        ({"train.clip_norm": float("inf")}, "train.clip_norm = inf"),
         ({"train.optimizer": "sgd"}, "train.optimizer = 'sgd'"),
         ({"model.heads": 7}, "size 512 must be even and a multiple of heads 7"),
         ({"model.widths": [64, 32]}, "widths must rise"),

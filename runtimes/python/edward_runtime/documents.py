@@ -42,6 +42,11 @@ def read_document(path: Path, schema: type[T], newest_version: int) -> T:
             raise ValueError(f"there is no format version {version}")
         return msgspec.json.decode(content, type=schema)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        if "unknown field" in str(error):
+            raise EdwardError(
+                f"{path} has a setting that this release does not know ({error}).\n"
+                "Upgrade EDWARD if a newer release wrote it."
+            ) from error
         raise EdwardError(f"{path} is damaged: {error}.\nRestore it from a good copy.") from error
 
 

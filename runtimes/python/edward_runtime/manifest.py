@@ -59,8 +59,8 @@ class Origin(Struct, frozen=True):
 
     name: str
     sha256: str
-    location: str
-    """`starter`, or where it lay as seen from the bundle. Only a hint: the hash decides."""
+    location: str | None = None
+    """Where it lay as seen from the bundle, unless it is the starter. The hash decides."""
 
 
 class Validation(Struct, frozen=True, kw_only=True):

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 from time import perf_counter
 
@@ -75,14 +76,14 @@ class _Watched:
 def measure(job: Job, load: Callable[[Bundle, int], Search]) -> Profile:
     began = perf_counter()
     bundle = Bundle.open(job.bundle)
-    search = load(bundle, job.threads)
+    search, rules = load(bundle, job.threads), load_rules(bundle)
     load_seconds = perf_counter() - began
 
     watch = _Stopwatch(search.backend, search.backend.name)
     watched = replace(search, backend=watch)
-    translator = Translator(watched, bundle.manifest.directions, load_rules(bundle))
-    size = job.batch_size
-    calls = [job.sentences[at : at + size] for at in range(0, len(job.sentences), size)]
+    translator = Translator(watched, bundle.manifest.directions, rules)
+    endless, size = cycle(job.sentences), job.batch_size  # So that the last call is full too.
+    calls = [list(islice(endless, size)) for _ in range(0, len(job.sentences), size)]
     for call in calls[:_WARM_UP_CALLS]:
         translator.translate_batch(call, job.direction)
     if not watch.tokens:

@@ -12,7 +12,7 @@ from edward_runtime.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
 
-_BATCH_TOKENS = 2048
+_BATCH_TOKENS = 4096
 _ROW_COST = 16  # What a row's logits weigh, in tokens.
 
 
@@ -87,8 +87,9 @@ class Search:
         return decoding.step(token_b)
 
     def length_cap(self, source: Sequence[int]) -> int:
-        # Tied to the source, so that a model that never stops costs little.
-        return min(2 * len(source) + 10, self.max_length - 1)
+        # Tied to the source, so that a model that never stops costs little. Training drops
+        # the pairs that are more unequal than this, so no model has learned to write them.
+        return min(3 * len(source) + 10, self.max_length - 1)
 
 
 class _Beam:
