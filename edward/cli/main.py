@@ -47,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not arguments.verbose:
         warnings.simplefilter("ignore")
         logging.disable(logging.WARNING)
+    # PyTorch's threads spin for so long by default that on a busy machine they all but stop.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     # SIGTERM then unwinds as Ctrl-C does, and staged output is cleared away.
     terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     outcome = Outcome(None, "")

@@ -23,7 +23,7 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """The nested expert widths that training draws from."""
     experts: Positive = 4
     """Routed experts in each block, beside the shared one."""
-    vocabulary_size: Annotated[int, Meta(ge=300)] = 32_000
+    vocabulary_size: Positive = 32_000
     """Pieces to learn; a small corpus may give fewer."""
     max_length: Annotated[int, Meta(ge=8)] = 256
     """Most tokens in a sentence, its end token included."""

@@ -13,7 +13,7 @@ def bundle_readme(manifest: Manifest) -> str:
 # {name}, width {variant.width}, {manifest.target} {manifest.precision}
 
 An EDWARD translation model for {_as_text(", ".join(manifest.directions))}, with \
-{variant.total_parameters / 1e6:.1f}M parameters and {variant.routing} routing.
+{variant.total_parameters:,} parameters and {variant.routing} routing.
 It needs {engine.name} {engine.least_version} or later, and no file outside this folder.
 
 ```python

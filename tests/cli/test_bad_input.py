@@ -22,6 +22,7 @@ def files(folder):
         ("train {toy} --direction de", "'de' is not a direction"),
         ("train {toy} --preset tinny", "Did you mean tiny?"),
         ("train {toy} --set train.stepz=1", "Did you mean train.steps?"),
+        ("train {toy} --set model.vocabulary_size=50", "no vocabulary of 50 pieces"),
         ("train {toy} --set steps", "KEY=VALUE"),
         ("train {toy} --config absent.toml", "absent.toml"),
         ("train {toy} --device abacus", "not available"),
