@@ -1,0 +1,49 @@
+"""The docs name only commands, flags, settings and pages that exist, and all of them."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from edward.cli.main import build_parser
+from edward.train.config import Config
+from edward.train.settings import settings_of
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "edward/starter/MODEL_CARD.md", *sorted(ROOT.glob("docs/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+@each_page
+def test_commands_parse(page):
+    for block in re.findall(r"```sh\n(.*?)```", read(page), re.DOTALL):
+        for command in re.findall(r"(?:^|\| )edward ([^|<>\n]*)", block.replace("\\\n", ""), re.M):
+            assert build_parser().parse_args(shlex.split(command, comments=True)).run
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", read(page)):
+        assert (page.parent / link).exists(), link
+
+
+def test_every_flag_is_documented(edward):
+    commands = re.findall(r"^    (\w+)", edward("--help").out, re.M)
+    assert "train" in commands
+    general, *sections = read(ROOT / "docs/commands.md").split("\n## `edward ")
+    for command in commands:
+        [section] = (section for section in sections if section.startswith(command))
+        documented = set(re.findall(r"--[a-z-]+", general + section))
+        assert set(re.findall(r"^  (--[a-z-]+)", edward(command, "--help").out, re.M)) <= documented
+
+
+def test_every_setting_is_documented():
+    documented = set(
+        re.findall(r"`((?:model|train|augment)\.\w+)`", read(ROOT / "docs/training.md"))
+    )
+    assert documented == set(settings_of(Config()))

@@ -1,0 +1,73 @@
+"""The package as a user gets it: installed outside the checkout, and run in an empty folder."""
+
+import json
+import re
+import shutil
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a git repository, without what git ignores."""
+    folder = tmp_path_factory.mktemp("source") / "edward"
+    listed = run("git", "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    run(*git, "init")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--message=test")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def installed(repository, tmp_path_factory):
+    """A new environment with the wheel, which borrows only the dependencies from this one."""
+    folder = tmp_path_factory.mktemp("environment")
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder / "dist", repository)
+    venv.create(folder, symlinks=True)
+    run(*PIP, "--python", folder / "bin/python", "install", *OFFLINE, *folder.glob("dist/*.whl"))
+    [packages] = folder.glob("lib/*/site-packages")
+    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    return folder
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(repository, installed, tmp_path):
+    def files(folder):
+        found = (path.relative_to(folder) for path in folder.glob("edward*/**/*"))
+        return {str(path) for path in found if not re.search("dist-info|__pycache__", str(path))}
+
+    run(*PIP, "install", *OFFLINE, "--target", tmp_path, f"git+{repository.as_uri()}")
+    assert "edward/starter/checkpoint/model.safetensors" in files(tmp_path)
+    assert files(tmp_path) == files(*installed.glob("lib/*/site-packages"))
+
+
+def test_the_readmes_quick_start_works_in_an_empty_folder(installed, tmp_path):
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    [commands] = re.findall(r"```sh\n(edward train\b.*?)```", readme, re.DOTALL)
+    [snippet] = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    script = f'export PATH="$0/bin:$PATH"\n{commands}'
+    output = run("bash", "-euo", "pipefail", "-c", script, installed, cwd=tmp_path)
+    assert "passed" in output and "p50 ms" in output and "station" in output
+    assert "station" in run(installed / "bin/python", "-c", snippet, cwd=tmp_path)
+
+    found = json.loads(run(installed / "bin/edward", "inspect", "--json", cwd=tmp_path))
+    assert found["directions"] == ["de-en", "en-de"]
