@@ -4,10 +4,12 @@ import pytest
 
 from edward.checkpoint import load_checkpoint
 from edward.evaluate import evaluate
+from edward.evaluate.routing import expert_use
 from edward.inspect import inspect
 from edward.locations import SAMPLE_CORPUS, STARTER
 from edward.starter.pack import pack
 from edward.train.settings import build_config, file_settings, preset_settings
+from edward_export import validate
 
 
 def lines(split, language):
@@ -20,6 +22,18 @@ def test_the_starter_is_small_and_is_what_its_recipe_describes():
     assert starter.description.model == build_config(recipe).model
     assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 25e6
     assert all(1.15 <= variant.active_experts <= 1.7 for variant in inspect("starter").variants)
+
+
+@pytest.mark.parametrize("width", [64, 128, 256])
+def test_no_expert_is_dead(width):
+    starter = load_checkpoint("starter")  # Both directions, since an expert may serve mostly one.
+    assert expert_use(starter, starter.sample, width).least_share > 0.1
+
+
+@pytest.mark.parametrize("routing", ["sparse", "dense"])
+def test_int8_is_well_inside_its_gate(routing, bundle_for):
+    verdict = validate(bundle_for(routing=routing))
+    assert verdict.median_kl < 1e-3 and verdict.top1_agreement > 0.98
 
 
 def test_its_validation_sample_is_the_packaged_one_and_apart_from_the_fine_tuning_pairs():
@@ -48,4 +62,4 @@ def test_its_quality_on_tatoeba(real_data):
     bleu = {(result.direction, result.width): result.bleu for result in results}
     assert bleu["de-en", 256] >= 36 and bleu["en-de", 256] >= 30
     assert all(bleu[direction, 256] - bleu[direction, 64] <= 2 for direction in ("de-en", "en-de"))
-    assert all(result.least_expert_share > 0.02 for result in results)
+    assert all(1.15 <= result.active_experts <= 1.7 for result in results)

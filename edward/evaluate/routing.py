@@ -18,7 +18,7 @@ class ExpertUse:
     active_experts: float
     """Routed experts for a token, averaged over layers."""
     least_share: float
-    """The share of tokens that the least used expert of any layer gets; 0 means it is dead."""
+    """The share of tokens that the least used expert of any layer gets."""
 
 
 @torch.inference_mode()

@@ -44,7 +44,7 @@ class Gate:
 
 _DEFAULTS = {
     "fp32": Gate(min_identical=0.99, logit_tolerance=1e-3, max_kl=1e-5),
-    "int8": Gate(min_agreement=0.95, max_chrf_loss=0.5, max_kl=5e-3),
+    "int8": Gate(min_agreement=0.95, max_chrf_loss=0.5, max_kl=3e-3),
 }
 
 

@@ -38,6 +38,11 @@ class Variant(nn.Module):
         """Whether a weight stays fp32 at any precision: an error in a router flips a choice."""
         return ".router." in weight
 
+    @staticmethod
+    def has_uneven_input(weight: str) -> bool:
+        """Whether it reads hidden units, whose size differs by orders from token to token."""
+        return weight.endswith(".down")
+
     def encode(self, source_bs: Tensor, real_bs: Tensor, direction_1: Tensor) -> list[KeysValues]:
         x_bsd = self.model.embedding(source_bs, torch.arange(source_bs.size(1)), direction_1)
         return self.model.encode(x_bsd, padding_bias(real_bs), partial(_mix, direction_1))

@@ -108,7 +108,12 @@ class Lowering:
             return self._op("Add", product, self._plain(bias)) if bias else product
         zero = self.graph.constant(np.array(_ZERO, np.uint8))
         kind = "com.microsoft.DynamicQuantizeMatMul"
-        return self._op(kind, x, matrix, scales, zero, self._plain(bias))
+        if bias or not self.variant.has_uneven_input(weight.name):
+            return self._op(kind, x, matrix, scales, zero, self._plain(bias))
+        # The operator rounds all tokens on one scale, so a loud one would drown the others.
+        peak = self._op("Add", self._amax(self._op("Abs", x), -1, keepdim=True), 1e-9)
+        product = self._op(kind, self._op("Div", x, peak), matrix, scales, zero)
+        return self._op("Mul", product, peak)
 
     def _embedding(self, ids: Value, table: _Weight, **_: object) -> Value:
         if table.name != self.variant.TIED:
