@@ -20,13 +20,16 @@ from tabulate import tabulate
 from edward.checkpoint import Checkpoint, load_checkpoint
 from edward.model.router import Router
 from edward.model.transformer import Transformer
+from edward_export.orders import Format
 from edward_export.packaging import write_model
+from edward_export.targets import TARGETS
 from edward_export.variant import VariantSpec
 from edward_runtime.search import Search
 from edward_runtime.translator import load_search
 
 _SHAPES = ((128, 64), (128, 256), (256, 256), (256, 512), (512, 256), (512, 1024))
 _TOKENS, _SENTENCES = 20, 40
+_INT8 = Format(TARGETS["onnx"], "int8")
 
 
 def random_model(size: int, width: int) -> Checkpoint:
@@ -54,9 +57,7 @@ def rows(scratch: Path) -> Iterator[list[float]]:
         checkpoint, searches = random_model(size, width), []
         for routing in ("dense", "sparse"):
             spec = VariantSpec(width, checkpoint.directions, routing)
-            bundle = write_model(
-                Path(tempfile.mkdtemp(dir=scratch)), checkpoint, spec, "onnx", "int8"
-            )
+            bundle = write_model(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, spec, _INT8)
             searches.append(load_search(bundle))
         times = [[milliseconds(search, seed) for search in searches] for seed in range(_SENTENCES)]
         active = bundle.manifest.variant.active_experts

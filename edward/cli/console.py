@@ -16,7 +16,8 @@ _SECONDS_BETWEEN = {"terminal": 0.1, "log": 15.0}
 class Console(Progress):
     """A terminal gets one status line, redrawn in place; a log gets a line now and then."""
 
-    def __init__(self) -> None:
+    def __init__(self, verbose: bool = False) -> None:
+        self._verbose = verbose
         self._terminal = sys.stderr.isatty()
         self._shown_at = monotonic()
         self._began: tuple[float, float] | None = None
@@ -40,6 +41,10 @@ class Console(Progress):
             self._drawn = True
         else:
             self.note(message)
+
+    def noise(self, line: str) -> None:
+        if self._verbose:
+            self.note(line)
 
     def clear(self) -> None:
         if self._drawn:

@@ -42,15 +42,28 @@ class Comparison:
         self.logit_error += np.abs(expected_tv - actual_tv).max(-1).tolist()
 
 
+Expected = dict[tuple[object, ...], Sentences]
+"""What one checkpoint has translated so far, so that the bundles of a matrix share the work."""
+
+
 def compare(
-    bundle: Bundle, checkpoint: Checkpoint, pairs: Sequence[SamplePair], progress: Progress
+    bundle: Bundle,
+    checkpoint: Checkpoint,
+    pairs: Sequence[SamplePair],
+    known: Expected,
+    progress: Progress,
 ) -> Comparison:
     """The bundle is loaded from its saved files, exactly as an app would load it."""
     width, widest = bundle.manifest.variant.width, checkpoint.model.config.widths[-1]
     exported = load_search(bundle)
     reference = reference_search(checkpoint.model, checkpoint.vocabulary, width)
-    uncut = reference_search(checkpoint.model, checkpoint.vocabulary, widest)
     comparison = Comparison(exported.backend.name)
+
+    def expect(width: int, sources: Sentences, direction: int) -> Sentences:
+        if (key := (width, direction, *map(tuple, sources))) not in known:
+            search = reference_search(checkpoint.model, checkpoint.vocabulary, width)
+            known[key] = search.run(sources, direction)
+        return known[key]
 
     for in_bundle, direction in enumerate(bundle.manifest.directions):
         in_checkpoint = checkpoint.directions.index(direction)
@@ -58,14 +71,13 @@ def compare(
         # Both sides get the same ids, so an overlong sentence can be judged by its beginning.
         ids = [checkpoint.vocabulary.encode(p.source)[: reference.max_length - 1] for p in own]
         for rows in length_batches(ids):
-            progress.status(f"Validating width {width}", len(comparison.sentences) / len(pairs))
+            progress.status("validating", len(comparison.sentences) / len(pairs))
             sources = [ids[row] for row in rows]
-            expected = reference.run(sources, in_checkpoint)
-            best = expected if width == widest else uncut.run(sources, in_checkpoint)
+            expected = expect(width, sources, in_checkpoint)
             texts = (
                 _texts(exported, exported.run(sources, in_bundle)),
                 _texts(reference, expected),
-                _texts(uncut, best),
+                _texts(reference, expect(widest, sources, in_checkpoint)),
             )
             comparison.sentences += map(Sentence, (own[row] for row in rows), *texts)
 

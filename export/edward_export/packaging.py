@@ -9,10 +9,13 @@ import msgspec
 from edward.checkpoint import VOCABULARY_FILE, Checkpoint
 from edward.inspect import measured_size
 from edward.locations import is_starter
+from edward.progress import SILENT, Progress
 from edward.starter import sample_sentences
 from edward.text_rules import text_rules
+from edward_export.conversion import convert
+from edward_export.orders import Format
 from edward_export.readme import bundle_readme
-from edward_export.targets import load_target
+from edward_export.targets import Request
 from edward_export.variant import VariantSpec, cut
 from edward_runtime.bundle import Bundle, describe_file, read_manifest
 from edward_runtime.documents import format_document
@@ -46,25 +49,31 @@ def own_files(folder: Path) -> Set[str]:
 
 
 def write_model(
-    folder: Path, checkpoint: Checkpoint, spec: VariantSpec, target_name: str, precision: str
+    folder: Path,
+    checkpoint: Checkpoint,
+    spec: VariantSpec,
+    format: Format,
+    progress: Progress = SILENT,
 ) -> Bundle:
     """The graphs, the tables and a manifest: enough to run the bundle, and so to judge it."""
-    target, size = load_target(target_name), measured_size(checkpoint, spec.width)
-    graphs = target.write_graphs(cut(checkpoint, spec), precision, folder)
+    progress.status("cutting")
+    request = Request(format.precision, folder, format.tflite_runtime, progress)
+    lowered = convert(format.target, cut(checkpoint, spec), request)
     (folder / VOCABULARY_FILE).write_bytes(checkpoint.vocabulary.serialized)
     rules = text_rules(checkpoint.vocabulary, spec.directions)
     (folder / _TEXT_RULES_FILE).write_bytes(msgspec.json.encode(rules))
     manifest = Manifest(
         least_runtime_version=_LEAST_RUNTIME_VERSION,
-        target=target_name,
-        precision=precision,
-        engine=target.ENGINE,
-        variant=VariantInfo(routing=spec.routing, **vars(size)),
+        target=format.target.name,
+        precision=format.precision,
+        engine=lowered.engine,
+        variant=VariantInfo(routing=spec.routing, **vars(measured_size(checkpoint, spec.width))),
         directions=spec.directions,
-        limits=Limits(checkpoint.model.config.max_length),
+        limits=Limits(checkpoint.model.config.max_length, lowered.buckets),
         vocabulary=VOCABULARY_FILE,
         text_rules=_TEXT_RULES_FILE,
-        graphs=graphs,
+        graphs=lowered.graphs,
+        delegation=lowered.delegation,
         checkpoint=Origin(checkpoint.name, checkpoint.sha256, _location(checkpoint, folder)),
         licence=checkpoint.description.licence,
         credits=checkpoint.description.credits,

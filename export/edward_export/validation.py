@@ -1,18 +1,23 @@
 """`edward validate`, as a function."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edward.checkpoint import Checkpoint, load_checkpoint
 from edward.data.corpus import Layout, SamplePair, open_corpus, shared_directions
 from edward.locations import RUNS, STARTER
 from edward.progress import SILENT, Progress
-from edward_export.comparison import compare
+from edward_export.comparison import Expected, compare
 from edward_export.gate import Gate, Verdict, judge
+from edward_runtime.backends import runs_natively
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
+
+# For each direction, where the target's own runtime is missing and a slow stand-in must do.
+_MOST_EVALUATED = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Sample:
 
     name: str
     pairs: Sequence[SamplePair]
+    expected: Expected = field(default_factory=dict)
 
 
 def validate(
@@ -36,14 +42,23 @@ def validate(
     opened = Bundle.open(bundle)
     origin = find_origin(opened, checkpoint)
     sample = choose_sample(origin, opened.manifest.directions, corpus, layout, progress)
-    return run_gate(opened, origin, sample, gate or Gate(), progress)
+    return run_gate(opened, origin, sample, gate or Gate(), progress.about(str(bundle)))
 
 
 def run_gate(
     bundle: Bundle, checkpoint: Checkpoint, sample: Sample, gate: Gate, progress: Progress
 ) -> Verdict:
-    comparison = compare(bundle, checkpoint, sample.pairs, progress)
+    pairs = sample.pairs if runs_natively(bundle.manifest.target) else _thinned(sample.pairs)
+    comparison = compare(bundle, checkpoint, pairs, sample.expected, progress)
     return judge(comparison, bundle.manifest.precision, gate, sample.name)
+
+
+def _thinned(pairs: Sequence[SamplePair]) -> list[SamplePair]:
+    kept = []
+    for direction in dict.fromkeys(pair.direction for pair in pairs):
+        own = [pair for pair in pairs if pair.direction == direction]
+        kept += own[:: math.ceil(len(own) / _MOST_EVALUATED)]
+    return kept
 
 
 def choose_sample(

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from edward.checkpoint import Checkpoint
-from edward.model.attention import KeysValues, padding_bias
+from edward.model.attention import MASKED, KeysValues, padding_bias
 from edward.model.block import MixtureOfExperts
 from edward.model.transformer import Transformer
 from edward_export.folding import DenseBlock, SparseBlock
+from edward_runtime.manifest import Port
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,15 @@ class Variant(nn.Module):
         """Whether it reads hidden units, whose size differs by orders from token to token."""
         return weight.endswith(".down")
 
+    def cache_ports(self, name: str, batch: int | str, length: int | str) -> list[list[Port]]:
+        """The key and the value of each decoder layer, as a graph's inputs or outputs."""
+        config = self.model.config
+        shape = (batch, config.heads, length, config.size // config.heads)
+        return [
+            [Port(f"{name}_{side}_{layer}", "float32", shape) for side in ("key", "value")]
+            for layer in range(config.decoder_layers)
+        ]
+
     def encode(self, source_bs: Tensor, real_bs: Tensor, direction_1: Tensor) -> list[KeysValues]:
         x_bsd = self.model.embedding(source_bs, torch.arange(source_bs.size(1)), direction_1)
         return self.model.encode(x_bsd, padding_bias(real_bs), partial(_mix, direction_1))
@@ -55,12 +65,17 @@ class Variant(nn.Module):
         direction_1: Tensor,
         memories: Sequence[KeysValues],
         pasts: Sequence[KeysValues],
+        key_position_p: Tensor | None = None,
     ) -> tuple[Tensor, list[KeysValues]]:
+        """A padded past needs `key_position_p`: the position of each key, the new one's too."""
+        causal_bias = None
+        if key_position_p is not None:
+            causal_bias = torch.where(key_position_p <= position_1, 0.0, MASKED)[None, None, None]
         layers = range(len(self.model.decoder))  # A tracer can index an input, but not iterate it.
         x_btd, presents = self.model.decode(
             self.model.embedding(token_b[:, None], position_1, direction_1),
             [pasts[layer] for layer in layers],
-            None,
+            causal_bias,
             [memories[layer] for layer in layers],
             padding_bias(real_bs),
             partial(_mix, direction_1),

@@ -1,82 +1,128 @@
-"""What must hold for a bundle of any target."""
+"""What must hold for a bundle of any target.
+
+A conversion takes long, so the tests share few: the tiny model in fp32, the starter in the rest.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from edward.checkpoint import load_checkpoint
 from edward.reference import Reference
 from edward.starter import sample_sentences
 from edward.translate import translate
+from edward_export import validate
 from edward_export.targets import TARGETS
 from edward_runtime import Translator
 from edward_runtime.backend import pad
-from edward_runtime.backends import load_backend
+from edward_runtime.backends import load_backend, runs_natively
 from edward_runtime.bundle import Bundle
 
-pytestmark = pytest.mark.parametrize("target", TARGETS)
-both_routings = pytest.mark.parametrize("routing", ["sparse", "dense"])
-WIDTH = 100  # Neither the widest nor a trained one.
+WIDTH = 24  # Of the tiny model: neither the widest nor a trained one.
+# The tests of one target go to one worker, which then converts each bundle once.
+ON = {name: pytest.mark.xdist_group(name) for name in TARGETS}
+each_target = pytest.mark.parametrize("target", [pytest.param(n, marks=ON[n]) for n in TARGETS])
 
 
-@pytest.fixture(scope="module")
-def starter():
-    return load_checkpoint("starter")
+@pytest.fixture
+def exact(bundle_for, tiny_checkpoint, target):
+    return Bundle.open(bundle_for(tiny_checkpoint, WIDTH, target, "fp32"))
 
 
-@both_routings
+def assert_equals_reference(bundle, checkpoint, lengths, steps, direction, seed):
+    """On random tokens, which route differently from any traced ones, with rows reordered."""
+    chance, pieces = np.random.default_rng(seed), len(checkpoint.vocabulary)
+    batch = pad([chance.integers(4, pieces, length) for length in lengths], 0)
+    reference = Reference(checkpoint.model, bundle.manifest.variant.width)
+    actual = load_backend(bundle, 1).encode(*batch, bundle.manifest.directions.index(direction))
+    expected = reference.encode(*batch, checkpoint.directions.index(direction))
+    size = len(lengths)
+    for _ in range(steps):
+        token_b = chance.integers(4, pieces, size)
+        np.testing.assert_allclose(actual.step(token_b), expected.step(token_b), atol=1e-3)
+        rows = chance.integers(0, size, chance.integers(1, 4))
+        actual.select(rows), expected.select(rows)
+        size = len(rows)
+
+
+@each_target
+@pytest.mark.parametrize("direction", ["de-en", "en-de"])
+def test_fp32_equals_the_reference_at_every_edge(exact, tiny_checkpoint, direction):
+    limits = exact.manifest.limits
+    edges = {1, 2, limits.max_length, *limits.buckets, *(edge + 1 for edge in limits.buckets[:-1])}
+    checkpoint = load_checkpoint(tiny_checkpoint)
+    assert_equals_reference(exact, checkpoint, sorted(edges), 2, direction, seed=0)
+    assert_equals_reference(exact, checkpoint, [3], limits.max_length, direction, seed=1)
+
+
+@pytest.mark.parametrize("routing", ["sparse", "dense"])
 @pytest.mark.parametrize("directions", [(), ("en-de",)])
-def test_fp32_logits_equal_the_reference_also_after_a_reordering(
-    bundle_for, starter, target, routing, directions
-):
+def test_each_way_of_folding_equals_the_reference(bundle_for, routing, directions):
     options = {"routing": routing, "directions": directions}
-    bundle = Bundle.open(bundle_for("starter", WIDTH, target, "fp32", **options))
-    backend, reference = load_backend(bundle, 1), Reference(starter.model, WIDTH)
-    lengths = st.sampled_from([1, 2, 7, 20, starter.model.config.max_length])
+    bundle = Bundle.open(bundle_for("starter", 100, "onnx", "fp32", **options))
+    starter = load_checkpoint("starter")
 
     @settings(max_examples=10)
+    @example(lengths=[1, starter.model.config.max_length], direction="en-de", seed=0)
     @given(
-        lengths=st.lists(lengths, min_size=1, max_size=3),
+        lengths=st.lists(st.integers(1, 20), min_size=1, max_size=3),
         direction=st.sampled_from(bundle.manifest.directions),
         seed=st.integers(0, 100),
     )
     def check(lengths, direction, seed):
-        chance = np.random.default_rng(seed)
-        batch = pad([chance.integers(300, 1000, length) for length in lengths], 0)
-        actual = backend.encode(*batch, bundle.manifest.directions.index(direction))
-        expected = reference.encode(*batch, starter.directions.index(direction))
-        size = len(lengths)
-        for _ in range(4):
-            token_b = chance.integers(300, 1000, size)
-            np.testing.assert_allclose(actual.step(token_b), expected.step(token_b), atol=1e-3)
-            rows = chance.integers(0, size, chance.integers(1, 5))
-            actual.select(rows), expected.select(rows)
-            size = len(rows)
+        assert_equals_reference(bundle, starter, lengths, 4, direction, seed)
 
     check()
 
 
+@each_target
 @pytest.mark.parametrize("beam", [1, 4])
-def test_fp32_translates_like_the_reference_whatever_its_batch_mates(bundle_for, target, beam):
-    options = {"routing": "dense", "directions": ()}
-    translator = Translator.load(bundle_for("starter", WIDTH, target, "fp32", **options))
-    lines = sample_sentences("de-en")[:12]
+def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
+    exact, tiny_checkpoint, toy_corpus, beam
+):
+    assert validate(exact.path).passed
+    translator = Translator.load(exact.path)
+    lines = (toy_corpus / "test.de").read_text(encoding="utf-8").splitlines()[:8]
     together = translator.translate_batch(lines, "de-en", beam)
     assert together == [translator.translate(line, "de-en", beam) for line in lines]
-    assert together == list(translate("starter", lines, direction="de-en", width=WIDTH, beam=beam))
+    options = {"direction": "de-en", "width": WIDTH, "beam": beam}
+    assert together == list(translate(tiny_checkpoint, lines, **options))
 
 
-@both_routings
-def test_int8_stores_each_weight_once(bundle_for, target, routing):
-    bundle = Bundle.open(bundle_for(target=target, routing=routing))
+@pytest.mark.parametrize(
+    ("target", "precision"),
+    [
+        pytest.param(name, precision, marks=ON[name])
+        for name, target in TARGETS.items()
+        for precision in target.precisions
+        if precision != "fp32"
+    ],
+)
+def test_the_starter_passes_its_gate_and_stores_each_weight_once(bundle_for, target, precision):
+    bundle = Bundle.open(bundle_for(target=target, precision=precision))
+    assert validate(bundle.path).passed
     parameters = bundle.manifest.variant.total_parameters
-    assert bundle.bytes <= 1.15 * parameters + 1e6
-    # The allowance above is large beside the starter, and could hide a second embedding.
-    assert bundle.bytes - bundle.manifest.files["vocabulary.model"].bytes <= 1.1 * parameters
+    each = {"fp16": 2, "int8": 1, "int4": 0.6}[precision]
+    assert bundle.bytes <= 1.15 * each * parameters + 1e6
 
 
-def test_no_state_leaks_from_one_sentence_to_the_next(bundle_for, target):
+@each_target
+def test_no_state_leaks_between_sentences_or_threads(bundle_for, target):
     translator, lines = Translator.load(bundle_for(target=target)), sample_sentences("en-de")[:6]
     forwards = [translator.translate(line, "en-de") for line in lines]
     assert forwards[::-1] == [translator.translate(line, "en-de") for line in lines[::-1]]
+    with ThreadPoolExecutor(3) as pool:
+        assert forwards == list(pool.map(translator.translate, lines, ["en-de"] * len(lines)))
+
+
+@each_target
+def test_the_commands_take_it(edward, exact, target, toy_corpus):
+    run = edward("translate", exact.path, "--direction", "de-en", "--beam", 2, stdin="eins zwei\n")
+    assert (run.status, run.out, run.err) == (0, "one two\n", "")
+    scores = edward("evaluate", exact.path, toy_corpus, "--limit", 10, "--json").json["results"]
+    assert [score["bleu"] > 50 for score in scores] == [True, True]
+    [row] = edward("bench", exact.path, "--input", toy_corpus / "test.de", "--json").json["results"]
+    assert (row["latency_ms"] is not None) == runs_natively(target)

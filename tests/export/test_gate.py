@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from edward.data.corpus import SamplePair
-from edward.model.experts import Experts
 from edward.starter import sample_sentences
 from edward_export import Gate, export, packaging
 from edward_export.comparison import Comparison, Sentence
@@ -28,9 +27,11 @@ def frozen_routing(checkpoint, spec):
 
 
 def no_psi(checkpoint, spec):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Experts, "psi", lambda *_: 1.0)
-        return cut(checkpoint, spec)
+    variant = cut(checkpoint, spec)
+    for name, weight in variant.named_parameters():
+        if name.endswith(".down"):
+            weight.data *= (spec.width / checkpoint.model.config.widths[-1]) ** 0.5
+    return variant
 
 
 def wrong_direction(checkpoint, spec):
@@ -47,13 +48,21 @@ def few_sentences(tmp_path_factory):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("precision", ["fp32", "int8"])
-@pytest.mark.parametrize("make", [cut, frozen_routing, no_psi, wrong_direction])
-def test_gate_passes_only_the_sound_graph(
-    make, precision, target, few_sentences, monkeypatch, tmp_path
+@pytest.mark.parametrize("make", [frozen_routing, no_psi, wrong_direction])
+def test_a_sabotaged_graph_fails_on_every_target(
+    make, target, tiny_checkpoint, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(packaging, "cut", make)
-    options = {"targets": [target], "precisions": [precision], "validate_on": few_sentences}
+    options = {"targets": [target], "precisions": ["fp32"]}
+    [result] = export(tiny_checkpoint, out=tmp_path / "out", **options)
+    assert any(failure.startswith("logits within") for failure in result.validation.failures)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+@pytest.mark.parametrize("make", [cut, frozen_routing, no_psi, wrong_direction])
+def test_gate_passes_only_the_sound_graph(make, precision, few_sentences, monkeypatch, tmp_path):
+    monkeypatch.setattr(packaging, "cut", make)
+    options = {"precisions": [precision], "validate_on": few_sentences}
     [result] = export("starter", widths=[128], out=tmp_path / "out", **options)
     assert result.validation.passed == (make is cut)
     assert [path.name for path in tmp_path.iterdir()] == (["out"] if make is cut else [])

@@ -33,6 +33,12 @@ def test_no_weight_is_a_signed_byte_which_avx2_would_saturate(bundle_for):
     assert onnx.TensorProto.UINT8 in types and onnx.TensorProto.INT8 not in types
 
 
+@pytest.mark.parametrize("routing", ["sparse", "dense"])
+def test_int8_stores_each_weight_once_also_inside_branches(bundle_for, routing):
+    manifest = Bundle.open(bundle_for(routing=routing)).manifest
+    assert manifest.files["weights.bin"].bytes <= 1.07 * manifest.variant.total_parameters
+
+
 def test_one_direction_folds_the_shared_expert_into_the_routed_matmul(bundle_for):
     def matmuls(**options):
         nodes = load(bundle_for(routing="dense", **options), "step.onnx").graph.node

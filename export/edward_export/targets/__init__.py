@@ -1,31 +1,62 @@
-"""A target lowers a variant to one runtime's format, quantises it and describes its graphs."""
+"""A target lowers a variant to one runtime's format, quantises it and describes its graphs.
 
-from importlib import import_module
+Each has a module of its name here, with `lower(variant, request) -> Lowered`.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from edward.model.config import ModelConfig
-from edward_export.variant import Variant
+from edward.progress import SILENT, Progress
 from edward_runtime.errors import EdwardError
-from edward_runtime.manifest import Engine, Graphs
-
-TARGETS = ("onnx",)
+from edward_runtime.manifest import Delegation, Engine, Graphs
 
 
-class Target(Protocol):
-    """What the module of each target defines."""
+@dataclass(frozen=True)
+class Target:
+    """What is known of a target without importing its converter."""
 
-    ENGINE: Engine
-    PRECISIONS: tuple[str, ...]
+    name: str
+    precisions: tuple[str, ...]
+    converter: tuple[str, ...] = ()
+    """The modules that the extra of the target's name installs."""
+    sparse_from: int | None = None
+    """The size × width from which branches pay; None if the converter has no branch."""
 
-    def default_routing(self, config: ModelConfig, width: int) -> str: ...
+    def default_routing(self, config: ModelConfig, width: int) -> str:
+        return "sparse" if self.sparse_from and config.size * width >= self.sparse_from else "dense"
 
-    def write_graphs(self, variant: Variant, precision: str, folder: Path) -> Graphs: ...
+
+@dataclass(frozen=True)
+class Request:
+    precision: str
+    folder: Path
+    """Where the graphs go."""
+    tflite_runtime: bool = False
+    """Whether a LiteRT graph must also run on tflite-runtime 2.14."""
+    progress: Progress = SILENT
 
 
-def load_target(name: str) -> Target:
-    if name not in TARGETS:
-        raise EdwardError(
-            f"this release has no target {name!r}.\nChoose from {', '.join(TARGETS)}."
-        )
-    return import_module(f"{__name__}.{name}")
+@dataclass(frozen=True)
+class Lowered:
+    engine: Engine
+    graphs: Graphs
+    buckets: tuple[int, ...] = ()
+    delegation: Delegation | None = None
+
+
+TARGETS = {
+    target.name: target
+    for target in (
+        Target("onnx", ("fp32", "int8"), sparse_from=512 * 256),
+        Target("executorch", ("fp32", "int8", "int4"), ("executorch", "torchao")),
+        Target("coreml", ("fp32", "fp16", "int8", "int4"), ("coremltools",)),
+        Target("litert", ("fp32", "int8"), ("litert_torch", "ai_edge_quantizer", "ai_edge_litert")),
+    )
+}
+
+
+def find_target(name: str) -> Target:
+    if target := TARGETS.get("litert" if name == "tflite" else name):
+        return target
+    raise EdwardError(f"this release has no target {name!r}.\nChoose from {', '.join(TARGETS)}.")

@@ -23,10 +23,14 @@ class Port(Struct, frozen=True):
     shape: tuple[int | str, ...]
 
 
-class Graph(Struct, frozen=True):
+class Graph(Struct, frozen=True, omit_defaults=True):
     file: str
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
+    function: str | None = None
+    """Its name in a file that holds several; with buckets, there is one NAME_BUCKET for each."""
+    states: tuple[Port, ...] = ()
+    """What the engine keeps from one call to the next."""
 
 
 class Graphs(Struct, frozen=True):
@@ -41,6 +45,16 @@ class Engine(Struct, frozen=True):
     least_version: Version
 
 
+class Delegation(Struct, frozen=True):
+    """How much of the graphs the engine's fast backend took."""
+
+    backend: str
+    matmul_share: float
+    """Of the weights that are multiplied by."""
+    fallbacks: tuple[str, ...]
+    """The operators left to the engine's plain kernels."""
+
+
 class VariantInfo(Struct, frozen=True):
     width: int
     routing: str
@@ -49,9 +63,15 @@ class VariantInfo(Struct, frozen=True):
     active_experts: float
 
 
-class Limits(Struct, frozen=True):
+class Limits(Struct, frozen=True, omit_defaults=True):
     max_length: Annotated[int, Meta(ge=2)]
     """Most tokens in a sentence, its end token included."""
+    buckets: tuple[Annotated[int, Meta(gt=0)], ...] = ()
+    """The lengths that the graphs take, rising; none if they take any."""
+
+    def __post_init__(self) -> None:
+        if self.buckets and list(self.buckets) != sorted({*self.buckets, self.max_length}):
+            raise ValueError("the buckets must rise, and hold max_length")
 
 
 class Origin(Struct, frozen=True):
@@ -101,6 +121,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     text_rules: str
     """The file of tables for text handling."""
     graphs: Graphs
+    delegation: Delegation | None = None
     checkpoint: Origin
     licence: str
     credits: tuple[str, ...]

@@ -64,17 +64,19 @@ class Lowering:
         """Add what a method of the variant, or of one of its modules, computes."""
         inputs = iter(arguments)
         results: dict[fx.Node, Any] = {}
-        for node in _Tracer(method).trace(self.variant.get_submodule(module)).nodes:
+        unpadded = {"key_position_p": None} if method == "step" else None
+        traced = _Tracer(method).trace(self.variant.get_submodule(module), unpadded)
+        for node in traced.nodes:
             args, kwargs = fx.node.map_arg((node.args, node.kwargs), results.__getitem__)
             path = f"{module}.{node.target}".lstrip(".")
             if node.op == "placeholder":
-                results[node] = next(inputs)
+                results[node] = next(inputs, None)
             elif node.op == "get_attr":
                 owner, _, name = path.rpartition(".")
                 results[node] = _Weight(path, getattr(self.variant.get_submodule(owner), name))
             elif node.op == "call_module":
                 results[node] = self._branches(path, *args)
-            elif node.op != "output":
+            elif node.op != "output" and node.users:
                 results[node] = self._apply(
                     getattr(node.target, "__name__", node.target), args, kwargs
                 )

@@ -1,12 +1,13 @@
-"""One module for each target. A module is imported only for a bundle of its target."""
+"""One module for each target, with `load(bundle, threads)`. Only a bundle's own is imported."""
 
+import sys
 from importlib import import_module
 
 from edward_runtime.backend import Backend
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
 
-_TARGETS = ("onnx",)
+_TARGETS = ("onnx", "executorch", "coreml", "litert")
 
 
 def load_backend(bundle: Bundle, threads: int) -> Backend:
@@ -18,3 +19,8 @@ def load_backend(bundle: Bundle, threads: int) -> Backend:
         )
     backend: Backend = import_module(f"{__name__}.{target}").load(bundle, threads)
     return backend
+
+
+def runs_natively(target: str) -> bool:
+    """Whether the target's own runtime exists here. If not, its speed here says nothing."""
+    return target != "coreml" or sys.platform == "darwin"

@@ -1,0 +1,106 @@
+"""Which bundles an export makes. All that can be refused is refused before the first is built."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from edward.checkpoint import Checkpoint
+from edward.lists import listed
+from edward.locations import BUNDLES
+from edward.progress import Progress
+from edward_export.targets import TARGETS, Target, find_target
+from edward_export.variant import VariantSpec
+from edward_runtime.errors import EdwardError
+
+_ROUTINGS = ("auto", "sparse", "dense")
+
+
+@dataclass(frozen=True)
+class Format:
+    """What a variant is lowered to."""
+
+    target: Target
+    precision: str
+    tflite_runtime: bool = False
+
+
+@dataclass(frozen=True)
+class Order:
+    spec: VariantSpec
+    format: Format
+    out: Path
+
+    def __str__(self) -> str:
+        return f"width {self.spec.width}, {self.format.target.name} {self.format.precision}"
+
+
+def choose_formats(
+    targets: Sequence[str] | Literal["all"],
+    precisions: Sequence[str] | Literal["all"],
+    routing: str,
+    tflite_runtime: bool,
+    progress: Progress,
+) -> list[Format]:
+    """Each target in each precision that it has. Whatever was asked for by name must occur."""
+    if routing not in _ROUTINGS:
+        raise EdwardError(f"unknown routing {routing!r}.\nChoose from {', '.join(_ROUTINGS)}.")
+    formats = []
+    for target in dict.fromkeys(map(find_target, TARGETS if targets == "all" else listed(targets))):
+        wanted = target.precisions if precisions == "all" else dict.fromkeys(listed(precisions))
+        own = [precision for precision in wanted if precision in target.precisions]
+        if routing == "sparse" and not target.sparse_from:
+            own, problem = [], _no_branch(target)
+        else:
+            problem = _no_precision([target], [p for p in wanted if p not in own])
+        if not own and targets != "all":
+            raise EdwardError(problem)
+        if len(own) < len(wanted):
+            progress.note("Left out: " + problem.partition("\n")[0])
+        old_runtime = tflite_runtime and target.name == "litert"
+        formats += [Format(target, precision, old_runtime) for precision in own]
+
+    made = {format.precision for format in formats}
+    if precisions != "all" and (unmade := [p for p in listed(precisions) if p not in made]):
+        raise EdwardError(_no_precision([f.target for f in formats] or [*TARGETS.values()], unmade))
+    if tflite_runtime and not any(format.tflite_runtime for format in formats):
+        raise EdwardError("--tflite-runtime is for the litert target.\nAdd --target litert.")
+    return formats
+
+
+def place_orders(
+    source: Checkpoint,
+    widths: Sequence[int] | Literal["all"],
+    directions: tuple[str, ...],
+    routing: str,
+    formats: Sequence[Format],
+    out: str | Path | None,
+) -> Iterator[Order]:
+    config = source.model.config
+    chosen = dict.fromkeys(config.widths if widths == "all" else widths or config.widths[:1])
+    for width in map(config.check_width, chosen):
+        for format in formats:
+            parts = [source.name, str(width), format.target.name, format.precision]
+            parts += directions if directions != source.directions else ()
+            parts += {routing} - {"auto"}
+            parts += ["tflite-runtime"] if format.tflite_runtime else ()
+            alone = out and len(chosen) == len(formats) == 1
+            place = Path(out or BUNDLES) / ("" if alone else "-".join(parts))
+            own = format.target.default_routing(config, width) if routing == "auto" else routing
+            yield Order(VariantSpec(width, directions, own), format, place)
+
+
+def _no_branch(target: Target) -> str:
+    return (
+        f"the {target.name} converter has no branch, and so no sparse routing.\n"
+        "Leave out --routing: dense routing is in the graph too, and translates alike."
+    )
+
+
+def _no_precision(targets: Sequence[Target], precisions: Sequence[str]) -> str:
+    names = " or ".join(dict.fromkeys(target.name for target in targets))
+    known = dict.fromkeys(precision for target in targets for precision in target.precisions)
+    return (
+        f"there is no precision {' or '.join(map(repr, precisions))} for {names}.\n"
+        f"Choose from {', '.join(known)}."
+    )
