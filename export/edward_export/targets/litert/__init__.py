@@ -1,0 +1,64 @@
+"""The LiteRT target: one .tflite, with an encode and a step signature for each length bucket."""
+
+from msgspec import structs
+
+from edward_export.targets import Lowered, Request
+from edward_export.targets.litert import flatbuffer
+from edward_export.targets.litert.delegation import measure_delegation
+from edward_export.targets.litert.int8 import quantise
+from edward_export.targets.litert.signatures import convert
+from edward_export.unbatched import Encode, Step
+from edward_export.variant import Variant
+from edward_runtime.errors import EdwardError
+from edward_runtime.manifest import Engine, Graph, Graphs
+
+_FILE = "model.tflite"
+_LITERT = Engine("ai-edge-litert", "2.3")
+_TFLITE_RUNTIME = Engine("tflite-runtime", "2.14")
+_SHORT_BUCKETS = (32, 64)
+
+
+def lower(variant: Variant, request: Request) -> Lowered:
+    graphs: dict[str, Encode | Step] = {"encode": Encode(variant), "step": Step(variant)}
+    buckets = _buckets(variant.model.config.max_length)
+    path = request.folder / _FILE
+
+    request.progress.status(f"converting {len(graphs) * len(buckets)} signatures")
+    model = flatbuffer.parse(convert(graphs, buckets))
+    flatbuffer.shorten_names(model)
+    if request.precision == "int8":
+        request.progress.status("quantising")
+        quantise(model, variant, request.tflite_runtime)
+    request.progress.status("saving")
+    path.write_bytes(flatbuffer.serialise(model))
+
+    request.progress.status("measuring what XNNPACK takes")
+    model = flatbuffer.parse(path.read_bytes())
+    _check_operators(model, request.tflite_runtime)
+    delegation = measure_delegation(model)
+    if request.tflite_runtime:  # The one in 2.14 takes less, and is not here to be asked.
+        delegation = structs.replace(delegation, backend=f"LiteRT's {delegation.backend}")
+    described = (Graph(_FILE, graph.inputs, graph.outputs, name) for name, graph in graphs.items())
+    engine = _TFLITE_RUNTIME if request.tflite_runtime else _LITERT
+    return Lowered(engine, Graphs(*described), buckets, delegation)
+
+
+def _buckets(max_length: int) -> tuple[int, ...]:
+    """Each is a whole conversion, so one must save three quarters of the longest's work."""
+    return (*(bucket for bucket in _SHORT_BUCKETS if 4 * bucket <= max_length), max_length)
+
+
+def _check_operators(model: flatbuffer.Model, tflite_runtime: bool) -> None:
+    # StableHLO's operators have built-in numbers, but few have a kernel.
+    names = flatbuffer.operator_names(model)
+    if foreign := sorted({name for name in names if name.startswith(("CUSTOM", "STABLEHLO"))}):
+        raise EdwardError(
+            f"LiteRT has no built-in kernel for this model's {', '.join(foreign)}.\n"
+            "Choose another --target."
+        )
+    least = flatbuffer.least_version(model)
+    if tflite_runtime and least[:2] > (2, 14):
+        raise EdwardError(
+            f"this model's operators need TensorFlow Lite {least[0]}.{least[1]}, which is newer "
+            "than tflite-runtime.\nExport without --tflite-runtime, and run it with LiteRT."
+        )
