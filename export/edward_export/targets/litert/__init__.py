@@ -6,7 +6,6 @@ from edward_export.targets import Lowered, Request
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.delegation import measure_delegation
 from edward_export.targets.litert.int8 import quantise
-from edward_export.targets.litert.signatures import convert
 from edward_export.unbatched import Encode, Step
 from edward_export.variant import Variant
 from edward_runtime.errors import EdwardError
@@ -19,6 +18,9 @@ _SHORT_BUCKETS = (32, 64)
 
 
 def lower(variant: Variant, request: Request) -> Lowered:
+    # The converter patches torch, which must not happen to one who only reads a file.
+    from edward_export.targets.litert.signatures import convert
+
     graphs: dict[str, Encode | Step] = {"encode": Encode(variant), "step": Step(variant)}
     buckets = _buckets(variant.model.config.max_length)
     path = request.folder / _FILE

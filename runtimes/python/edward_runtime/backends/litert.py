@@ -60,9 +60,11 @@ class _LiteRt:
 
     def __init__(self, path: Path, threads: int) -> None:
         from ai_edge_litert.compiled_model import CompiledModel
+        from ai_edge_litert.interpreter import Interpreter
         from ai_edge_litert.options import CpuOptions, Options
 
         _refuse_external_weights(path)
+        Interpreter(str(path))  # It verifies the file; CompiledModel would crash on a bad one.
         cache = ":memory" if sys.platform == "linux" else ""  # It needs memfd_create.
         cpu = CpuOptions(num_threads=threads, xnnpack_weight_cache_path=cache)
         self._model = CompiledModel.from_file(
