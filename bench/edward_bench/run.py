@@ -5,26 +5,36 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from edward.locations import BUNDLES, is_bundle
 from edward.progress import SILENT, Progress
 from edward.starter import sample_sentences
 from edward_bench.devices import host
+from edward_runtime.backends import runs_natively
 from edward_runtime.bundle import Bundle
 from edward_runtime.directions import find_direction
 from edward_runtime.errors import EdwardError
 from edward_runtime.lines import read_lines
-from edward_runtime.profile import Job, Profile
+from edward_runtime.profile import Job, Latency, Profile
 
 _MOST_SENTENCES = 1000
 
 
-class Measurement(Profile, frozen=True, kw_only=True):
+class Measurement(Struct, frozen=True, kw_only=True):
+    """A bundle with its `Profile`, whose figures are None if its runtime does not exist here."""
+
     bundle: str
     bytes: int
     direction: str
     sentences: int
+    engine: str
+    load_ms: float | None = None
+    first_token_ms: float | None = None
+    latency_ms: Latency | None = None
+    tokens_per_second: float | None = None
+    peak_rss_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,11 @@ def bench(
         sentences = given or sample_sentences(chosen) or _origin_sentences(bundle, chosen)
         job = Job(str(bundle.path), sentences, chosen, threads, batch_size)
         progress.status(f"Measuring {bundle.path}", number / len(opened))
-        results.append(_row(host.profile(job), job, str(bundle.path), bundle.bytes))
+        if runs_natively(bundle.manifest.target):
+            results.append(_row(host.profile(job), job, str(bundle.path), bundle.bytes))
+        else:
+            progress.note(f"{bundle.path} is not timed: Core ML runs only on Apple's systems.")
+            results.append(_untimed(bundle, chosen))
         if against:
             variant, name = bundle.manifest.variant, bundle.manifest.checkpoint.name
             profile = host.profile(job, "edward_bench.peers.pytorch")
@@ -78,6 +92,12 @@ def _row(profile: Profile, job: Job, label: str, size: int) -> Measurement:
         direction=job.direction,
         sentences=len(job.sentences),
         **asdict(profile),
+    )
+
+
+def _untimed(bundle: Bundle, direction: str) -> Measurement:
+    return Measurement(
+        bundle=str(bundle.path), bytes=bundle.bytes, direction=direction, sentences=0, engine="none"
     )
 
 

@@ -1,9 +1,24 @@
 """Measure the size, latency and memory of bundles."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from edward.cli.command import Outcome, positive
 from edward.cli.console import Console, megabytes, table
+
+if TYPE_CHECKING:
+    from edward_bench import Measurement
+
+_HEADER = (
+    "bundle",
+    "size",
+    "load ms",
+    "first token ms",
+    "p50 ms",
+    "p90 ms",
+    "tokens/s",
+    "peak memory",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,23 +45,25 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         against=arguments.against,
         progress=console,
     )
-    header = ["bundle", "size", "load ms", "first token ms", "p50 ms", "p90 ms", "tokens/s"]
-    rows = [
-        [
-            result.bundle,
-            megabytes(result.bytes),
-            f"{result.load_ms:.0f}",
-            f"{result.first_token_ms:.2f}",
-            f"{result.latency_ms.p50:.2f}",
-            f"{result.latency_ms.p90:.2f}",
-            f"{result.tokens_per_second:,.0f}",
-            megabytes(result.peak_rss_bytes),
-        ]
-        for result in benchmark.results
-    ]
     device = benchmark.device
     conditions = (
         f"Measured on this machine ({device.cpu}, {device.system}), not on a phone. "
         f"Threads: {benchmark.threads}. Sentences a call: {benchmark.batch_size}."
     )
-    return Outcome(benchmark, f"{table([*header, 'peak memory'], rows)}\n\n{conditions}")
+    return Outcome(benchmark, f"{table(_HEADER, map(_row, benchmark.results))}\n\n{conditions}")
+
+
+def _row(result: "Measurement") -> list[str]:
+    latency, peak = result.latency_ms, result.peak_rss_bytes
+    if latency is None or peak is None:
+        return [result.bundle, megabytes(result.bytes), *["-"] * (len(_HEADER) - 2)]
+    return [
+        result.bundle,
+        megabytes(result.bytes),
+        f"{result.load_ms:.0f}",
+        f"{result.first_token_ms:.2f}",
+        f"{latency.p50:.2f}",
+        f"{latency.p90:.2f}",
+        f"{result.tokens_per_second:,.0f}",
+        megabytes(peak),
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-MISSED_GATE = 3
+BAD_INPUT, MISSED_GATE = 2, 3
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,15 @@
 """Cut a checkpoint to a width, export it, and prove that the export translates alike."""
 
 import argparse
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from edward.cli import gate, layout
-from edward.cli.command import MISSED_GATE, Outcome, add_model, listing, positive
+from edward.cli.command import BAD_INPUT, MISSED_GATE, Outcome, add_model, listing, positive
 from edward.cli.console import Console, megabytes, table
+
+if TYPE_CHECKING:
+    from edward_export import Exported
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N,…|all",
         help="any width in the trained range (default: the narrowest)",
     )
-    add("--target", **listing(), metavar="T,…|all", help="onnx (default)")
-    add("--precision", **listing(), metavar="P,…", help="int8 (default) or fp32")
+    add(
+        "--target",
+        **listing(),
+        metavar="T,…|all",
+        help="onnx (default), executorch, coreml, litert",
+    )
+    add("--precision", **listing(), metavar="P,…|all", help="int8 (default), int4, fp16, fp32")
+    add("--tflite-runtime", action="store_true", help="litert: also run on tflite-runtime 2.14")
     add("--direction", **listing(), metavar="D,…", help="keep only these (default: all)")
     add("--routing", choices=["auto", "sparse", "dense"], default="auto", help="default: auto")
     proof = parser.add_mutually_exclusive_group().add_argument
@@ -35,9 +46,10 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         arguments.model,
         widths="all" if "all" in arguments.width else arguments.width,
         targets="all" if "all" in arguments.target else arguments.target or ["onnx"],
-        precisions=arguments.precision or ["int8"],
+        precisions="all" if "all" in arguments.precision else arguments.precision or ["int8"],
         directions=arguments.direction,
         routing=arguments.routing,
+        tflite_runtime=arguments.tflite_runtime,
         validate=not arguments.no_validate,
         validate_on=arguments.validate_on,
         layout=layout.from_arguments(arguments),
@@ -45,15 +57,36 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         out=arguments.out,
         progress=console,
     )
-    rows = []
     for bundle in bundles:
-        what = f"width {bundle.width}, {bundle.target} {bundle.precision}"
-        if bundle.validation and not bundle.validation.passed:
-            console.error(gate.explain_failure(what, bundle.validation))
-        name = bundle.path or f"({what}: not written)"
-        rows.append([name, megabytes(bundle.bytes), *gate.cells(bundle.validation)])
-    text = table(["bundle", "size", *gate.HEADER], rows)
-    if bundles[0].validation:
-        text += f"\n\n{gate.footnote(bundles[0].validation)}"
-    written = all(bundle.path for bundle in bundles)
-    return Outcome({"bundles": bundles}, text, 0 if written else MISSED_GATE)
+        if bundle.error:
+            console.error(f"{_name(bundle)}: {bundle.error}")
+        elif bundle.validation and not bundle.validation.passed:
+            console.error(gate.explain_failure(_name(bundle), bundle.validation))
+    status = 0
+    if not all(bundle.path for bundle in bundles):
+        status = BAD_INPUT if any(bundle.error for bundle in bundles) else MISSED_GATE
+    summary = table(["bundle", "size", *gate.HEADER], map(_row, bundles))
+    notes = "\n".join(dict.fromkeys(_notes(bundles)))
+    return Outcome({"bundles": bundles}, f"{notes}\n\n{summary}".lstrip("\n"), status)
+
+
+def _name(bundle: "Exported") -> str:
+    return f"width {bundle.width}, {bundle.target} {bundle.precision}"
+
+
+def _row(bundle: "Exported") -> list[object]:
+    name = bundle.path or f"({_name(bundle)}: not written)"
+    if bundle.error:
+        return [name, *["-"] * len(gate.HEADER), "ERROR"]
+    return [name, megabytes(bundle.bytes), *gate.cells(bundle.validation)]
+
+
+def _notes(bundles: Sequence["Exported"]) -> Iterator[str]:
+    for bundle in bundles:
+        if delegation := bundle.delegation:
+            yield (
+                f"{bundle.target} {bundle.precision}: {delegation.backend} took "
+                f"{delegation.matmul_share:.1%} of the matmul weights. "
+                f"Fell back: {', '.join(delegation.fallbacks) or 'nothing'}."
+            )
+    yield from (gate.footnote(bundle.validation) for bundle in bundles if bundle.validation)

@@ -4,6 +4,7 @@ Converters print from native code, patch torch, keep gigabytes and may abort. No
 reach the caller, or the next bundle of a matrix.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -81,6 +82,7 @@ class _Stages(Progress):
 
 
 def _serve(scratch: Path) -> None:
+    gc.set_threshold(100_000)  # Tracing makes millions of small objects, and sweeping is slow.
     with (scratch / _JOB).open("rb") as file:
         target, variant, request = pickle.load(file)
     outcome: Lowered | Exception

@@ -75,8 +75,10 @@ def examples(ports: Ports, lengths: Mapping[str, int]) -> tuple[Tensor, ...]:
     )
 
 
-def trace_dynamic(graph: Encode | Step) -> torch.export.ExportedProgram:
-    """With any source and past length up to the model's limit."""
+def trace_dynamic(
+    graph: Encode | Step, wrapper: nn.Module | None = None
+) -> torch.export.ExportedProgram:
+    """With any source and past length up to the model's limit, through `wrapper` if given."""
     limit = graph.variant.model.config.max_length
     dimensions = {name: torch.export.Dim(name, min=1, max=limit) for name in ("source", "past")}
     # At the limit, because some runtimes size their buffers by the example.
@@ -88,7 +90,8 @@ def trace_dynamic(graph: Encode | Step) -> torch.export.ExportedProgram:
         shapes[tensor] = {
             axis: dimensions[size] for axis, size in enumerate(port.shape) if isinstance(size, str)
         }
-    return torch.export.export(graph, inputs, dynamic_shapes=shapes.dynamic_shapes(graph, inputs))
+    root = wrapper or graph
+    return torch.export.export(root, inputs, dynamic_shapes=shapes.dynamic_shapes(root, inputs))
 
 
 def _cache_ports(variant: Variant, name: str, length: int | str) -> Ports:

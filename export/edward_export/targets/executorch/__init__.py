@@ -1,0 +1,33 @@
+"""The ExecuTorch target: one program with the methods `encode` and `step`, run by XNNPACK."""
+
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
+
+from edward_export.targets import Lowered, Request
+from edward_export.targets.executorch.delegation import fallbacks, matmul_share
+from edward_export.targets.executorch.rewriting import Rewritten
+from edward_export.unbatched import Encode, Step, trace_dynamic
+from edward_export.variant import Variant
+from edward_runtime.manifest import Delegation, Engine, Graph, Graphs
+
+_ENGINE = Engine("executorch", "1.5")
+_FILE = "model.pte"
+
+
+def lower(variant: Variant, request: Request) -> Lowered:
+    graphs: dict[str, Encode | Step] = {"encode": Encode(variant), "step": Step(variant)}
+    request.progress.status("tracing")
+    traced = {
+        name: trace_dynamic(graph, Rewritten(graph, request.precision))
+        for name, graph in graphs.items()
+    }
+    request.progress.status("delegating to XNNPACK")
+    edge = to_edge_transform_and_lower(traced, partitioner=[XnnpackPartitioner()])
+    share = matmul_share([edge.exported_program(name) for name in graphs])
+    request.progress.status("planning memory and saving")
+    program = edge.to_executorch(ExecutorchBackendConfig(do_quant_fusion_and_const_prop=True))
+    with (request.folder / _FILE).open("wb") as file:
+        program.write_to_file(file)
+    described = (Graph(_FILE, g.inputs, g.outputs, name) for name, g in graphs.items())
+    delegation = Delegation("XNNPACK", share, fallbacks(program))
+    return Lowered(_ENGINE, Graphs(*described), delegation=delegation)
