@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import coremltools as ct
 import torch
 from coremltools.converters.mil.mil import Operation
 from torch import Tensor
 
+_Table = dict[Any, Callable[..., Tensor]]
+
 _LEAST_NORMAL = torch.finfo(torch.float16).tiny
 
 
-def decompositions(in_half: bool) -> dict[torch._ops.OperatorBase, Callable[..., Tensor]]:
+def decompositions(in_half: bool) -> _Table:
     aten = torch.ops.aten
-    always = {
+    table: _Table = {
         aten.alias.default: torch.clone,
         aten.where.Scalar: _where,
         aten.where.ScalarSelf: _where,
         aten.where.ScalarOther: _where,
         aten.rms_norm.default: _rms_norm,
     }
-    return {**always, aten.clamp_min.default: _clamp_min} if in_half else {**always}
+    return table | {aten.clamp_min.default: _clamp_min} if in_half else table
 
 
 def precision(in_half: bool) -> object:
@@ -29,8 +32,8 @@ def precision(in_half: bool) -> object:
     return ct.transform.FP16ComputePrecision(op_selector=lambda op: not _handles_angles(op))
 
 
-def _where(condition: Tensor, *choices: Tensor | float) -> Tensor:
-    """The converter knows only the form that takes two tensors."""
+def _where(condition: Tensor, *choices: Any) -> Tensor:
+    """The converter knows only the form that takes two tensors, and no plain number."""
     dtype = torch.result_type(*choices)
     yes, no = (c if isinstance(c, Tensor) else torch.full((), c, dtype=dtype) for c in choices)
     return torch.where(condition, yes, no)
