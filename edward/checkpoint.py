@@ -20,10 +20,11 @@ from edward.model.transformer import Transformer
 from edward.progress import SILENT, Progress
 from edward_runtime.documents import format_document, read_document
 from edward_runtime.errors import EdwardError
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.vocabulary import Segmenter, Vocabulary
 
 FORMAT_VERSION = 1
 VOCABULARY_FILE = "vocabulary.model"
+SEGMENTER_FILES = ("source.model", "target.model")
 SAMPLE_FILE = "valid.jsonl"
 
 
@@ -34,9 +35,17 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     directions: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     model: ModelConfig
+    segmenters: bool = False
+    """Whether sources and targets are cut into pieces by a SentencePiece model each."""
+    prefixes: tuple[tuple[str, ...], ...] = ()
+    """For each direction, the pieces that open a source; or none at all."""
     licence: str = ""
     credits: tuple[str, ...] = ()
     """With the licence, these go on into every model and bundle made from this one."""
+
+    def __post_init__(self) -> None:
+        if len(self.prefixes) not in (0, len(self.directions)):
+            raise ValueError("it needs as many prefixes as directions")
 
 
 @dataclass(frozen=True)
@@ -69,17 +78,17 @@ def load_checkpoint(model: str | Path | None, progress: Progress = SILENT) -> Ch
     if is_bundle(path):
         raise EdwardError(f"{path} is a bundle.\nGive the checkpoint that it was exported from.")
     description = read_description(path)
-    with reading(path / VOCABULARY_FILE) as file:
-        vocabulary = Vocabulary(file.read_bytes(), str(file))
-        if len(vocabulary) != description.model.vocabulary_size:
-            raise ValueError(f"its {len(vocabulary)} pieces are not what {CONFIG_FILE} says")
+    vocabulary = _read_vocabulary(path, description)
     with reading(path / SAMPLE_FILE) as file:
         sample = msgspec.json.Decoder(SamplePair).decode_lines(file.read_bytes())
     with reading(path / WEIGHTS_FILE) as file:
         content = file.read_bytes()
-        transformer = _with_weights(description, safetensors.torch.load(content))
+        transformer = with_weights(description, safetensors.torch.load(content))
     digest = hashlib.sha256(content)
-    digest.update(vocabulary.serialized)
+    for serialized in vocabulary_files(vocabulary).values():
+        digest.update(serialized)
+    if description.prefixes:
+        digest.update(msgspec.json.encode(description.prefixes))
     # As stored, so that a field which a later release adds does not change an old hash.
     stored = msgspec.json.decode((path / CONFIG_FILE).read_bytes())
     digest.update(msgspec.json.encode([stored["directions"], stored["model"]], order="sorted"))
@@ -94,9 +103,19 @@ def write_checkpoint(
     sample: Sequence[SamplePair],
 ) -> None:
     (folder / CONFIG_FILE).write_bytes(format_document(description))
-    (folder / VOCABULARY_FILE).write_bytes(vocabulary.serialized)
+    write_vocabulary(folder, vocabulary)
     (folder / SAMPLE_FILE).write_bytes(msgspec.json.Encoder().encode_lines(sample))
     write_tensors(folder / WEIGHTS_FILE, weights)
+
+
+def write_vocabulary(folder: Path, vocabulary: Vocabulary) -> None:
+    for name, serialized in vocabulary_files(vocabulary).items():
+        (folder / name).write_bytes(serialized)
+
+
+def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
+    segmenters = zip(SEGMENTER_FILES, vocabulary.segmenters, strict=False)
+    return {VOCABULARY_FILE: vocabulary.serialized} | {name: s.serialized for name, s in segmenters}
 
 
 def write_tensors(
@@ -119,7 +138,19 @@ def reading(file: Path) -> Iterator[Path]:
         ) from error
 
 
-def _with_weights(description: Description, weights: Mapping[str, Tensor]) -> Transformer:
+def _read_vocabulary(path: Path, description: Description) -> Vocabulary:
+    segmenters = []
+    for name in SEGMENTER_FILES if description.segmenters else ():
+        with reading(path / name) as file:
+            segmenters.append(Segmenter(file.read_bytes(), str(file)))
+    with reading(path / VOCABULARY_FILE) as file:
+        vocabulary = Vocabulary(file.read_bytes(), str(file), segmenters, description.prefixes)
+        if len(vocabulary) != description.model.vocabulary_size:
+            raise ValueError(f"its {len(vocabulary)} pieces are not what {CONFIG_FILE} says")
+    return vocabulary
+
+
+def with_weights(description: Description, weights: Mapping[str, Tensor]) -> Transformer:
     model = skeleton(description.model, len(description.directions))
     expected = {name: weight.shape for name, weight in model.state_dict().items()}
     if expected != {name: weight.shape for name, weight in weights.items()}:

@@ -85,5 +85,6 @@ def measured_size(checkpoint: Checkpoint, width: int) -> VariantSize:
 
 
 def _size(config: ModelConfig, directions: int, width: int, active_experts: float) -> VariantSize:
+    active_experts = min(active_experts, config.experts)
     parameters = count_parameters(config, directions, width, active_experts)
     return VariantSize(width, parameters.total, parameters.active, active_experts)

@@ -1,7 +1,9 @@
 """One way to use a checkpoint or a bundle. Only a checkpoint brings in torch."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -16,6 +18,15 @@ if TYPE_CHECKING:
     from edward.checkpoint import Checkpoint
 
 
+@dataclass(frozen=True)
+class Provenance:
+    name: str
+    sha256: str
+    """Of all that decides its translations."""
+    licence: str
+    credits: tuple[str, ...]
+
+
 class OpenedModel(Protocol):
     @property
     def directions(self) -> Sequence[str]: ...
@@ -26,6 +37,9 @@ class OpenedModel(Protocol):
 
     @property
     def checkpoint(self) -> "Checkpoint | None": ...
+
+    @property
+    def provenance(self) -> Provenance: ...
 
     def translator(self, width: int) -> Translator: ...
 
@@ -50,6 +64,11 @@ class _OpenedBundle:
         self._bundle, self._threads = Bundle.open(path), threads
         self.directions = self._bundle.manifest.directions
         self.widths = (self._bundle.manifest.variant.width,)
+        manifest = self._bundle.manifest
+        sha256 = hashlib.sha256(repr(manifest).encode()).hexdigest()  # It has every file's hash.
+        self.provenance = Provenance(
+            manifest.checkpoint.name, sha256, manifest.licence, manifest.credits
+        )
 
     def translator(self, width: int) -> Translator:
         if width not in self.widths:
@@ -74,6 +93,10 @@ class _OpenedCheckpoint:
         self.checkpoint.model.to(choose_device(device))
         self.directions = self.checkpoint.directions
         self.widths = self.checkpoint.model.config.widths
+        name, described = self.checkpoint.name, self.checkpoint.description
+        self.provenance = Provenance(
+            name, self.checkpoint.sha256, described.licence, described.credits
+        )
 
     def translator(self, width: int) -> Translator:
         from edward.reference import reference_search

@@ -53,8 +53,9 @@ class _Decoding:
         x_btd = model.embedding(token_bt, self._position_t, self._direction_b)
         real_bt = torch.ones_like(token_bt, dtype=torch.bool)
         mix = model.mixer(real_bt, Pass(self._width, self._direction_b))
+        bias = model.step_bias(self._position_t, self._pasts[0])
         x_btd, self._pasts = model.decode(
-            x_btd, self._pasts, None, self._memories, self._source_bias, mix
+            x_btd, self._pasts, bias, self._memories, self._source_bias, mix
         )
         self._position_t = self._position_t + 1
         return model.embedding.logits(x_btd)[:, 0].cpu().numpy()

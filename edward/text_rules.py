@@ -9,11 +9,11 @@ import regex
 from babel import Locale, UnknownLocaleError, numbers
 from babel.core import get_global
 
+from edward.data.vocabulary import stand_ins
 from edward_runtime.directions import languages_of
 from edward_runtime.text.rules import Language, TextRules
 from edward_runtime.vocabulary import Vocabulary
 
-_STAND_INS = 8
 _ORDINAL_DOT = {"cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "sk", "sl", "tr"}
 _UNSPACED = {"ja", "km", "lo", "my", "th", "yue", "zh"}
 _SCRIPTS = """
@@ -30,7 +30,7 @@ def text_rules(vocabulary: Vocabulary, directions: Sequence[str]) -> TextRules:
     word_lists = tomllib.loads(files("edward").joinpath("text_rules.toml").read_text("utf-8"))
     return TextRules(
         alphabet=_alphabet(vocabulary, codes),
-        stand_ins=_stand_ins(vocabulary),
+        stand_ins=stand_ins(vocabulary),
         languages={code: _language(code, word_lists) for code in codes},
     )
 
@@ -59,14 +59,6 @@ def _locale(code: str) -> Locale | None:
         except (UnknownLocaleError, ValueError):
             continue
     return None
-
-
-def _stand_ins(vocabulary: Vocabulary) -> tuple[str, ...]:
-    """Our own vocabularies have private-use pieces for this. Any other model is shown codes."""
-    private = sorted(piece for piece in vocabulary.pieces() if regex.fullmatch(r"\p{Co}", piece))
-    if len(private) >= _STAND_INS and private[0] == "\ue000":
-        return tuple(private[:_STAND_INS])
-    return tuple(f"X{number + 1}" for number in range(_STAND_INS))
 
 
 def _alphabet(vocabulary: Vocabulary, codes: list[str]) -> tuple[tuple[int, int], ...]:

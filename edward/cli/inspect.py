@@ -19,9 +19,10 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
     if found.directions:
         facts.append(f"Directions: {', '.join(found.directions)}.")
     if model := found.model:
+        blocks = f"{model.experts} routed experts" if model.experts else "dense"
         facts.append(
             f"Size {model.size}, {model.encoder_layers} + {model.decoder_layers} layers, "
-            f"{model.experts} routed experts, {model.vocabulary_size:,} pieces."
+            f"{blocks}, {model.vocabulary_size:,} pieces."
         )
     if manifest := found.manifest:
         proof = "passed its gate" if manifest.validation else "not validated"

@@ -11,12 +11,12 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from edward.cli import bench, corpus, evaluate, export, inspect, train, translate, validate
+from edward.cli import bench, corpus, evaluate, export, import_, inspect, train, translate, validate
 from edward.cli.command import Outcome
 from edward.cli.console import Console, printable, silence
 from edward_runtime import EdwardError, __version__
 
-_COMMANDS = (train, export, validate, translate, evaluate, bench, inspect, corpus)
+_COMMANDS = (train, import_, export, validate, translate, evaluate, bench, inspect, corpus)
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
@@ -29,7 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"edward {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
+        name = module.__name__.rpartition(".")[2].rstrip("_")
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )

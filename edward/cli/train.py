@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder of splits, a prefix, or a file (default: the packaged sample)",
     )
     add("--direction", **listing(), metavar="D,…", help="such as de-en (default: all there are)")
-    add("--preset", metavar="NAME", help="tiny, starter (default), phone, paper or finetune")
+    add(
+        "--preset", metavar="NAME", help="tiny, starter (default), phone, paper, finetune or repair"
+    )
     add("--config", metavar="FILE.toml", help="settings that override the preset")
     add(
         "--set",
@@ -27,6 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="override one setting, as in train.checkpoint_every=20",
     )
     add("--init", metavar="CHECKPOINT", help="fine-tune this checkpoint, or 'starter'")
+    add(
+        "--teacher",
+        **listing(),
+        metavar="MODEL,…",
+        help="learn from these models' translations; a CORPUS may then be one file, as news.en",
+    )
     budget = parser.add_mutually_exclusive_group().add_argument
     budget("--steps", type=positive, metavar="N", help="updates in all, across resumes")
     budget("--minutes", type=float, metavar="M", help="train for this long instead")
@@ -50,6 +58,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         config=arguments.config,
         settings=dict(arguments.set),
         init=arguments.init,
+        teachers=arguments.teacher,
         steps=arguments.steps,
         minutes=arguments.minutes,
         device=arguments.device,

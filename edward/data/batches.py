@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import Any, NamedTuple
 
@@ -10,8 +11,11 @@ import torch
 from torch import Tensor
 
 from edward.data.augment import AugmentConfig, draw_changes
+from edward.data.corpus import SamplePair
 from edward.data.tokenized import Example, TrainingSet
+from edward.data.vocabulary import PLACEHOLDERS, stand_ins
 from edward_runtime.backend import pad
+from edward_runtime.search import length_batches
 from edward_runtime.vocabulary import Vocabulary
 
 # Examples sorted by length together: enough for tight batches, few enough to hold in memory.
@@ -84,12 +88,34 @@ class BatchStream:
         changes = draw_changes(self.augment, random)
         if not changes:
             return example
-        encode, decode = self.vocabulary.encode, self.vocabulary.decode
-        source, target = decode(example.source), decode(example.target)
+        vocabulary = self.vocabulary
+        source, target = vocabulary.decode(example.source), vocabulary.decode(example.target)
         for change in changes:
             source, target = change(source, target, random)
-        changed = Example(encode(source), encode(target), example.direction)
+        source, target = source.translate(self._stand_ins), target.translate(self._stand_ins)
+        sides = vocabulary.encode(source), vocabulary.target.encode(target)
+        changed = Example(*sides, example.direction)
         return changed if changed.length <= self.max_length else example
+
+    @cached_property
+    def _stand_ins(self) -> dict[int, str]:
+        return dict(zip(map(ord, PLACEHOLDERS), stand_ins(self.vocabulary), strict=True))
+
+
+def pair_batches(
+    pairs: Sequence[SamplePair], vocabulary: Vocabulary, directions: Sequence[str], max_length: int
+) -> Iterator[Batch]:
+    """Each of `pairs` once, for measuring. An overlong side counts by its beginning."""
+    examples = [
+        Example(
+            vocabulary.encode(pair.source)[: max_length - vocabulary.frame_length],
+            vocabulary.target.encode(pair.target)[: max_length - 1],
+            directions.index(pair.direction),
+        )
+        for pair in pairs
+    ]
+    for rows in length_batches([max(e.source, e.target, key=len) for e in examples]):
+        yield collate([examples[row] for row in rows], vocabulary)
 
 
 def collate(examples: Sequence[Example], vocabulary: Vocabulary) -> Batch:
@@ -97,7 +123,7 @@ def collate(examples: Sequence[Example], vocabulary: Vocabulary) -> Batch:
         ids, lengths = map(torch.from_numpy, pad(rows, vocabulary.pad))
         return ids, torch.arange(ids.shape[1]) < lengths[:, None]
 
-    source_bs, real_bs = padded([[*example.source, vocabulary.end] for example in examples])
+    source_bs, real_bs = padded([vocabulary.frame(e.source, e.direction) for e in examples])
     target_bt, real_bt = padded([[vocabulary.start, *example.target] for example in examples])
     label_bt, _ = padded([[*example.target, vocabulary.end] for example in examples])
     direction_b = torch.tensor([example.direction for example in examples])

@@ -1,15 +1,17 @@
 """A corpus: parallel text in any format that we read, with its languages and splits."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
+from typing import Protocol
 from unicodedata import normalize
 
 from edward.data.columns import Hints
 from edward.data.discovery import find_splits
+from edward.data.files import File
 from edward.data.formats.aligned import AlignedFiles
 from edward.data.formats.record import Pair
 from edward.data.languages import base_language, language_tag, matching, short_name
@@ -31,10 +33,24 @@ class SamplePair:
     target: str
 
 
+class Split(Protocol):
+    @property
+    def files(self) -> Sequence[File]: ...
+
+    @property
+    def languages(self) -> Set[str]: ...
+
+    @property
+    def language_pairs(self) -> Set[tuple[str, str]]:
+        """Each source and target that it gives."""
+
+    def pairs(self, source: str, target: str, dropped: Counter[str]) -> Iterator[Pair]: ...
+
+
 @dataclass(frozen=True)
 class Corpus:
     name: str
-    splits: Mapping[str | None, AlignedFiles | RecordFiles]
+    splits: Mapping[str | None, Split]
     """A corpus without splits has the one key None."""
     is_for_scoring: bool = False
     """It has no splits, and its name says that it is a test or validation set."""
@@ -118,7 +134,7 @@ def open_corpus(
     If there is just one of `directions`, it names the columns of a file that does not.
     """
     found, hints = find_splits(Path(location)), Hints(layout or Layout(), directions, progress)
-    splits = {
+    splits: dict[str | None, Split] = {
         split: AlignedFiles(files.sides, hints) if files.sides else RecordFiles(files.shards, hints)
         for split, files in found.items()
     }

@@ -82,6 +82,12 @@ def find_splits(location: Path) -> dict[str | None, FileSet]:
     raise EdwardError(f"found no corpus at {location}.\n{_WHAT_TO_GIVE}")
 
 
+def monolingual_language(location: Path) -> str | None:
+    """The language of a file such as `news.en.gz`; None for anything else."""
+    side = _side(File(location)) if location.is_file() else None
+    return language_tag(side[1]) if side else None
+
+
 def _file_sets(place: Path) -> list[FileSet]:
     if not (place.is_dir() or (place.is_file() and place.suffix.lower() == ".zip")):
         return []

@@ -21,6 +21,8 @@ class TrainingText:
 
     corpora: Sequence[Corpus]
     directions: Sequence[str]
+    mirrored: bool = True
+    """Whether a direction's examples are those of its reverse, swapped, and can share a copy."""
 
     def __post_init__(self) -> None:
         for direction in self.directions:
@@ -36,13 +38,13 @@ class TrainingText:
         for split in ("train", "valid"):
             for direction in self._one_way():
                 digest.update(f"{split} {direction}".encode())
-                for pair in self._pairs(split, direction):
+                for pair in self.pairs(split, direction):
                     digest.update(repr(pair).encode())
         return digest.hexdigest()
 
     def sentences(self) -> Iterator[str]:
         for direction in self._one_way():
-            for pair in self._pairs("train", direction):
+            for pair in self.pairs("train", direction):
                 yield from pair
 
     def validation_sample(self, size: int) -> list[SamplePair]:
@@ -78,8 +80,8 @@ class TrainingText:
         tasks = []
         for one_way in self._one_way():
             dropped = Counter[str]()
-            cleaner = Cleaner(max_length, self._pairs("valid", one_way), dropped)
-            pairs = TokenizedPairs(self._pairs("train", one_way, dropped), vocabulary, cleaner)
+            cleaner = Cleaner(max_length, self.pairs("valid", one_way), dropped)
+            pairs = TokenizedPairs(self.pairs("train", one_way, dropped), vocabulary, cleaner)
             reasons = describe_dropped(dropped)
             summary = f"{len(pairs):,} {one_way} pairs to train on; dropped: {reasons}."
             if not len(pairs):
@@ -88,20 +90,19 @@ class TrainingText:
             tasks += [
                 Task(pairs, direction != one_way, known.index(direction))
                 for direction in self.directions
-                if _in_order(direction) == one_way
+                if self._reading(direction) == one_way
             ]
         return TrainingSet(tasks)
 
     def _one_way(self) -> list[str]:
-        return sorted({_in_order(direction) for direction in self.directions})
+        return sorted(set(map(self._reading, self.directions)))
 
-    def _pairs(
+    def _reading(self, direction: str) -> str:
+        return "-".join(sorted(languages_of(direction))) if self.mirrored else direction
+
+    def pairs(
         self, split: str, direction: str, dropped: Counter[str] | None = None
     ) -> Iterator[Pair]:
         for corpus in self.corpora:
             if corpus.gives(direction):
                 yield from corpus.training_pairs(split, direction, dropped)
-
-
-def _in_order(direction: str) -> str:
-    return "-".join(sorted(languages_of(direction)))

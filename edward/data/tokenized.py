@@ -34,11 +34,11 @@ class TokenizedPairs:
     """
 
     def __init__(self, pairs: Iterable[Pair], vocabulary: Vocabulary, cleaner: Cleaner) -> None:
-        self._offsets = array("q", [0])
+        self._offsets, for_targets = array("q", [0]), vocabulary.target
         self._reads = 0
         with scratch_file(self) as file:
             for pair in pairs:
-                source, target = map(vocabulary.encode, pair)
+                source, target = vocabulary.encode(pair[0]), for_targets.encode(pair[1])
                 if cleaner.keeps(pair, (len(source), len(target))):
                     written = file.write(array("i", [len(source), *source, *target]))
                     self._offsets.append(self._offsets[-1] + written)

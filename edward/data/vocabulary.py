@@ -4,11 +4,14 @@ import io
 from collections.abc import Iterable
 from itertools import islice
 from random import Random
+from typing import TypeVar
 
 import sentencepiece
 
 from edward_runtime.errors import EdwardError
 from edward_runtime.vocabulary import Vocabulary
+
+T = TypeVar("T")
 
 PLACEHOLDERS = tuple(chr(0xE000 + index) for index in range(8))
 """Private-use characters with a piece each. They stand in for spans that must be copied."""
@@ -24,7 +27,7 @@ def learn_vocabulary(sentences: Iterable[str], size: int) -> Vocabulary:
     usable = (sentence for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE)
     try:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(_sample(usable, _SAMPLE_SENTENCES)),
+            sentence_iterator=iter(uniform_sample(usable, _SAMPLE_SENTENCES)),
             model_writer=serialized,
             vocab_size=size,
             hard_vocab_limit=False,
@@ -48,11 +51,18 @@ def learn_vocabulary(sentences: Iterable[str], size: int) -> Vocabulary:
     return Vocabulary(serialized.getvalue())
 
 
-def _sample(sentences: Iterable[str], count: int) -> list[str]:
+def stand_ins(vocabulary: Vocabulary) -> tuple[str, ...]:
+    """What a model sees of a span. An imported one has no placeholders, and is shown codes."""
+    if set(PLACEHOLDERS) <= set(vocabulary.pieces()):
+        return PLACEHOLDERS
+    return tuple(f"X{number + 1}" for number in range(len(PLACEHOLDERS)))
+
+
+def uniform_sample(items: Iterable[T], count: int) -> list[T]:
     """A uniform, repeatable sample in bounded memory."""
-    stream, random = iter(sentences), Random(0)
+    stream, random = iter(items), Random(0)
     kept = list(islice(stream, count))
-    for seen, sentence in enumerate(stream, start=count + 1):
+    for seen, item in enumerate(stream, start=count + 1):
         if (slot := random.randrange(seen)) < count:
-            kept[slot] = sentence
+            kept[slot] = item
     return kept

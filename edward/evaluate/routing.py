@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import torch
 
 from edward.checkpoint import Checkpoint
-from edward.data.batches import collate
+from edward.data.batches import pair_batches
 from edward.data.corpus import SamplePair
-from edward.data.tokenized import Example
 from edward.model.block import Pass
-from edward_runtime.search import length_batches
 
 
 @dataclass(frozen=True)
@@ -24,19 +22,15 @@ class ExpertUse:
 @torch.inference_mode()
 def expert_use(checkpoint: Checkpoint, pairs: Sequence[SamplePair], width: int) -> ExpertUse:
     """Measured while the model reads each source and its given translation."""
-    model, vocabulary = checkpoint.model, checkpoint.vocabulary
-    device, limit = model.embedding.tokens.device, model.config.max_length - 1
-    examples = [
-        Example(
-            vocabulary.encode(pair.source)[:limit],
-            vocabulary.encode(pair.target)[:limit],
-            checkpoint.directions.index(pair.direction),
-        )
-        for pair in pairs
-    ]
+    model, config = checkpoint.model, checkpoint.model.config
+    if not config.experts:
+        return ExpertUse(0.0, 0.0)
+    device = model.embedding.tokens.device
     active_le = tokens_l = torch.zeros((), device=device)
-    for rows in length_batches([example.source for example in examples]):
-        batch = collate([examples[row] for row in rows], vocabulary).to(device)
+    for batch in pair_batches(
+        pairs, checkpoint.vocabulary, checkpoint.directions, config.max_length
+    ):
+        batch = batch.to(device)
         run = Pass(width, batch.direction_b)
         model(batch.source_bs, batch.real_bs, batch.target_bt, batch.real_bt, run)
         active_le = active_le + torch.stack([routing.active_te.sum(0) for routing in run.routings])

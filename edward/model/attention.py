@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from edward.model.config import ModelConfig
+
 KeysValues = tuple[Tensor, Tensor]
 """Each [batch, head, position, head size]."""
 
@@ -21,6 +23,9 @@ def split_heads(x_bsd: Tensor, heads: int) -> Tensor:
 
 
 def attend(query_btd: Tensor, memory: KeysValues, bias: Tensor | None, heads: int) -> Tensor:
+    if torch.is_autocast_enabled("cpu"):  # There, attention takes three times as long in bf16.
+        with torch.autocast("cpu", enabled=False):
+            return attend(query_btd.float(), (memory[0].float(), memory[1].float()), bias, heads)
     mask = None if bias is None else bias.to(query_btd.dtype)
     mixed_bhtk = F.scaled_dot_product_attention(split_heads(query_btd, heads), *memory, mask)
     return mixed_bhtk.transpose(1, 2).flatten(2)
@@ -37,12 +42,26 @@ def attend_to_self(
     return attend(query_btd, (key, value), bias, heads), (key, value)
 
 
-class SelfAttention(nn.Module):
-    def __init__(self, size: int, heads: int) -> None:
+class DistanceBias(nn.Module):
+    """What each head adds to a score for how far the key lies from the query."""
+
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.heads = heads
-        self.query_key_value = nn.Linear(size, 3 * size, bias=False)
-        self.output = nn.Linear(size, size, bias=False)
+        self.reach = config.max_distance
+        self.table = nn.Parameter(torch.zeros(2 * self.reach + 1, config.heads))
+
+    def forward(self, query_t: Tensor, key_s: Tensor) -> Tensor:
+        """From positions to [1, head, query, key]."""
+        distance_ts = torch.clamp(key_s - query_t[:, None], -self.reach, self.reach)
+        return F.embedding(distance_ts + self.reach, self.table).permute(2, 0, 1)[None, :]
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.heads, inner = config.heads, config.heads * config.head_size
+        self.query_key_value = nn.Linear(config.size, 3 * inner, config.biases)
+        self.output = nn.Linear(inner, config.size, config.biases)
 
     def forward(
         self, x_btd: Tensor, bias: Tensor | None, past: KeysValues | None = None
@@ -52,13 +71,13 @@ class SelfAttention(nn.Module):
 
 
 class CrossAttention(nn.Module):
-    def __init__(self, size: int, heads: int) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.heads = heads
-        self.query = nn.Linear(size, size, bias=False)
-        self.key = nn.Linear(size, size, bias=False)
-        self.value = nn.Linear(size, size, bias=False)
-        self.output = nn.Linear(size, size, bias=False)
+        self.heads, inner = config.heads, config.heads * config.head_size
+        self.query = nn.Linear(config.size, inner, config.biases)
+        self.key = nn.Linear(config.size, inner, config.biases)
+        self.value = nn.Linear(config.size, inner, config.biases)
+        self.output = nn.Linear(inner, config.size, config.biases)
 
     def remember(self, encoded_bsd: Tensor) -> KeysValues:
         """Project the source once, for all the steps that will attend to it."""

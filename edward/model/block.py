@@ -1,7 +1,8 @@
-"""The Mixture-of-Experts block: routed experts plus a direction-aware shared one."""
+"""The feed-forward block: routed experts plus a direction-aware shared one, or one alone."""
 
 from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor, nn
 
 from edward.model.config import ModelConfig
@@ -20,13 +21,28 @@ class Pass:
     """Each block appends its choice here."""
 
 
+class FeedForward(nn.Module):
+    """A dense model's block: the shared expert, with nothing to route or modulate."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.shared = Experts(1, config)
+        self.bias = _output_bias(config)
+
+    def forward(self, x_bsd: Tensor, direction_bc: Tensor, real_bs: Tensor, run: Pass) -> Tensor:
+        units = self.shared.cut(run.width).joined()
+        output_bsd = units.hidden(x_bsd) @ units.down
+        return output_bsd if self.bias is None else output_bsd + self.bias
+
+
 class MixtureOfExperts(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.damping = config.shared_damping
         self.router = Router(config)
-        self.routed = Experts(config.experts, config.size, config.widths[-1])
-        self.shared = Experts(1, config.size, config.widths[-1])
+        self.routed = Experts(config.experts, config)
+        self.shared = Experts(1, config)
+        self.bias = _output_bias(config)
         self.film = nn.Linear(config.direction_size, 2 * config.size, bias=False)
         nn.init.zeros_(self.film.weight)
 
@@ -45,4 +61,12 @@ class MixtureOfExperts(nn.Module):
         modulated_td = (x_bsd * scale_bd[:, None] + shift_bd[:, None]).flatten(0, 1)
         damping_t1 = self.damping * routing.real_t[:, None]
         shared_td = self.shared.dense(modulated_td, damping_t1, run.width)
-        return (routed_td + shared_td).view_as(x_bsd)
+        output_bsd = (routed_td + shared_td).view_as(x_bsd)
+        return output_bsd if self.bias is None else output_bsd + self.bias
+
+
+Block = FeedForward | MixtureOfExperts
+
+
+def _output_bias(config: ModelConfig) -> nn.Parameter | None:
+    return nn.Parameter(torch.zeros(config.size)) if config.biases else None

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from edward.model.block import MixtureOfExperts
 from edward.model.config import ModelConfig
+from edward.model.experts import Experts
 from edward.model.skeleton import skeleton
 
 
@@ -19,10 +19,11 @@ def count_parameters(
 ) -> Parameters:
     model = skeleton(config, directions)
     total, idle = sum(weight.numel() for weight in model.parameters()), 0.0
-    for block in model.modules():
-        if isinstance(block, MixtureOfExperts):
-            for experts in (block.routed, block.shared):
-                total -= sum(weight[:, width:].numel() for weight in experts.parameters())
-            one_expert = sum(weight[0, :width].numel() for weight in block.routed.parameters())
-            idle += max(0.0, config.experts - active_experts) * one_expert
+    for name, experts in model.named_modules():
+        if isinstance(experts, Experts):
+            # A repair is no weight of its own in a variant: it is added to `down`.
+            one_expert = sum(w[0, :width].numel() for w in experts.parameters(recurse=False))
+            total += len(experts.up) * one_expert - sum(w.numel() for w in experts.parameters())
+            if name.endswith("routed"):
+                idle += max(0.0, config.experts - active_experts) * one_expert
     return Parameters(total, round(total - idle))

@@ -1,38 +1,104 @@
 """Matryoshka experts: the first `width` hidden units of each are an expert in their own right."""
 
 import math
+from bisect import bisect_left
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from edward.model.config import Activation, ModelConfig
+
+
+def activate(x: Tensor, activation: Activation) -> Tensor:
+    if activation == "silu":
+        return F.silu(x)
+    if activation == "relu":
+        return F.relu(x)
+    return F.gelu(x, approximate="tanh" if activation == "gelu_tanh" else "none")
+
+
+@dataclass(frozen=True)
+class Units:
+    """Hidden units, each with a row of every weight. Experts may add a dimension in front."""
+
+    activation: Activation
+    up: Tensor
+    down: Tensor
+    gate: Tensor | None = None
+    up_bias: Tensor | None = None
+    gate_bias: Tensor | None = None
+    """No model has one, but folding a shift of the input gives one."""
+
+    def joined(self) -> "Units":
+        """All experts as one wide network."""
+        return Units(self.activation, **{k: w.flatten(0, 1) for k, w in self._weights().items()})
+
+    def apart(self) -> list["Units"]:
+        weights = self._weights()
+        return [
+            Units(self.activation, **dict(zip(weights, own, strict=True)))
+            for own in zip(*weights.values(), strict=True)
+        ]
+
+    def hidden(self, x_td: Tensor) -> Tensor:
+        if self.gate is None:
+            return activate(F.linear(x_td, self.up, self.up_bias), self.activation)
+        gate_tw = activate(F.linear(x_td, self.gate, self.gate_bias), self.activation)
+        return gate_tw * F.linear(x_td, self.up, self.up_bias)
+
+    def _weights(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+
 
 class Experts(nn.Module):
-    """A bank of gated feed-forward networks, mixed by a gate for each token and expert."""
+    """A bank of feed-forward networks, mixed by a gate for each token and expert."""
 
-    def __init__(self, count: int, size: int, max_width: int) -> None:
+    def __init__(self, count: int, config: ModelConfig) -> None:
         super().__init__()
-        self.max_width = max_width
-        self.gate = nn.Parameter(torch.empty(count, max_width, size))
-        self.up = nn.Parameter(torch.empty(count, max_width, size))
-        self.down = nn.Parameter(torch.empty(count, max_width, size))
-        nn.init.normal_(self.gate, std=size**-0.5)
-        nn.init.normal_(self.up, std=size**-0.5)
-        nn.init.normal_(self.down, std=0.5 * max_width**-0.5)
+        self.config = config
+        size, widest = config.size, config.widths[-1]
 
-    def psi(self, width: int) -> float:
-        """Fewer hidden units give a smaller output; this factor keeps its expected norm."""
-        return math.sqrt(self.max_width / width)
+        def drawn(std: float) -> nn.Parameter:
+            return nn.Parameter(nn.init.normal_(torch.empty(count, widest, size), std=std))
 
-    def cut(self, width: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Gate, up and down at `width`, each [expert, width, size], with ψ folded into down."""
-        return self.gate[:, :width], self.up[:, :width], self.down[:, :width] * self.psi(width)
+        self.gate = drawn(size**-0.5) if config.gated else None
+        self.up = drawn(size**-0.5)
+        self.up_bias = nn.Parameter(torch.zeros(count, widest)) if config.biases else None
+        self.down = drawn(0.5 * widest**-0.5)
+        repaired = config.widths[:-1] if config.narrowing == "repair" else ()
+        self.repairs = nn.ParameterList(torch.zeros(count, width, size) for width in repaired)
+
+    def cut(self, width: int) -> Units:
+        """The first `width` units of each expert, with what makes up for the rest in `down`."""
+        config = self.config
+        gate, up_bias = (None if w is None else w[:, :width] for w in (self.gate, self.up_bias))
+        if config.narrowing == "psi":
+            # Fewer hidden units give a smaller output; this factor keeps its expected norm.
+            down = self.down[:, :width] * math.sqrt(config.widths[-1] / width)
+        else:
+            down = self._repaired(width)
+        return Units(config.activation, self.up[:, :width], down, gate, up_bias)
+
+    def _repaired(self, width: int) -> Tensor:
+        widths, down = self.config.widths, self.down[:, :width]
+        index = bisect_left(widths, width)
+        if index < len(self.repairs):
+            down = down + self.repairs[index][:, :width]
+        if width == widths[index]:
+            return down
+        # Between two widths, the wider one's repair leans on units that are gone. So it takes
+        # over from the narrower one's only as they come back.
+        below, above = widths[index - 1 : index + 1]
+        narrower = F.pad(self._repaired(below), (0, 0, 0, width - below))
+        return narrower.lerp(down, ((width - below) / (above - below)) ** 2)
 
     def dense(self, x_td: Tensor, gate_te: Tensor, width: int) -> Tensor:
         """Run every expert on every token, as one wide network. All shapes are static."""
-        gate, up, down = (weight.flatten(0, 1) for weight in self.cut(width))
-        hidden_tew = _hidden(x_td, gate, up).unflatten(-1, (-1, width))
-        return (hidden_tew * gate_te[..., None]).flatten(1) @ down
+        units = self.cut(width).joined()
+        hidden_tew = units.hidden(x_td).unflatten(-1, (-1, width))
+        return (hidden_tew * gate_te[..., None]).flatten(1) @ units.down
 
     def sparse(self, x_td: Tensor, gate_te: Tensor, width: int) -> Tensor:
         """Run each expert on only the tokens whose gate is open."""
@@ -41,12 +107,8 @@ class Experts(nn.Module):
         inputs = x_td.index_select(0, token_n).split(counts)
         gates = gate_te[token_n, expert_n, None].split(counts)
         outputs = [
-            (_hidden(x_nd, gate, up) * gate_n1) @ down
-            for x_nd, gate_n1, gate, up, down in zip(inputs, gates, *self.cut(width), strict=True)
+            (units.hidden(x_nd) * gate_n1) @ units.down
+            for x_nd, gate_n1, units in zip(inputs, gates, self.cut(width).apart(), strict=True)
         ]
         output_nd = torch.cat(outputs)
         return output_nd.new_zeros(x_td.shape).index_add_(0, token_n, output_nd)
-
-
-def _hidden(x_td: Tensor, gate_wd: Tensor, up_wd: Tensor) -> Tensor:
-    return F.silu(F.linear(x_td, gate_wd)) * F.linear(x_td, up_wd)

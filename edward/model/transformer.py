@@ -11,8 +11,15 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from edward.model.attention import MASKED, CrossAttention, KeysValues, SelfAttention, padding_bias
-from edward.model.block import MixtureOfExperts, Pass
+from edward.model.attention import (
+    MASKED,
+    CrossAttention,
+    DistanceBias,
+    KeysValues,
+    SelfAttention,
+    padding_bias,
+)
+from edward.model.block import FeedForward, MixtureOfExperts, Pass
 from edward.model.config import ModelConfig
 from edward.model.embedding import Embedding
 from edward.model.noise import Dropout
@@ -22,43 +29,57 @@ Mix = Callable[[nn.Module, Tensor], Tensor]
 
 
 class Layer(nn.Module):
-    """A pre-norm encoder layer, and the part of a decoder layer that is the same."""
+    """An encoder layer, and the part of a decoder layer that is the same."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.attention_norm = nn.LayerNorm(config.size)
-        self.attention = SelfAttention(config.size, config.heads)
-        self.experts_norm = nn.LayerNorm(config.size)
-        self.experts: nn.Module = MixtureOfExperts(config)
+        self.pre_norm = config.norm_placement == "pre"
+        self.attention_norm = _norm(config)
+        self.attention = SelfAttention(config)
+        self.experts_norm = _norm(config)
+        self.experts: nn.Module = (MixtureOfExperts if config.experts else FeedForward)(config)
         self.dropout = Dropout(config.dropout)
+
+    def read(self, x_btd: Tensor, norm: nn.Module) -> Tensor:
+        """What a sublayer sees of the residual stream."""
+        return norm(x_btd) if self.pre_norm else x_btd
+
+    def add(self, x_btd: Tensor, output_btd: Tensor, norm: nn.Module) -> Tensor:
+        """The residual stream after a sublayer."""
+        x_btd = x_btd + self.dropout(output_btd)
+        return x_btd if self.pre_norm else norm(x_btd)
+
+    def feed_forward(self, x_btd: Tensor, mix: Mix) -> Tensor:
+        mixed_btd = mix(self.experts, self.read(x_btd, self.experts_norm))
+        return self.add(x_btd, mixed_btd, self.experts_norm)
 
 
 class EncoderLayer(Layer):
     def forward(self, x_bsd: Tensor, bias: Tensor, mix: Mix) -> Tensor:
-        attended_bsd, _ = self.attention(self.attention_norm(x_bsd), bias)
-        x_bsd = x_bsd + self.dropout(attended_bsd)
-        return x_bsd + self.dropout(mix(self.experts, self.experts_norm(x_bsd)))
+        attended_bsd, _ = self.attention(self.read(x_bsd, self.attention_norm), bias)
+        return self.feed_forward(self.add(x_bsd, attended_bsd, self.attention_norm), mix)
 
 
 class DecoderLayer(Layer):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
-        self.cross_norm = nn.LayerNorm(config.size)
-        self.cross = CrossAttention(config.size, config.heads)
+        self.cross_norm = _norm(config)
+        self.cross = CrossAttention(config)
 
     def forward(
         self,
         x_btd: Tensor,
         past: KeysValues | None,
-        causal_bias: Tensor | None,
+        target_bias: Tensor | None,
         memory: KeysValues,
         source_bias: Tensor,
         mix: Mix,
     ) -> tuple[Tensor, KeysValues]:
-        attended_btd, present = self.attention(self.attention_norm(x_btd), causal_bias, past)
-        x_btd = x_btd + self.dropout(attended_btd)
-        x_btd = x_btd + self.dropout(self.cross(self.cross_norm(x_btd), memory, source_bias))
-        return x_btd + self.dropout(mix(self.experts, self.experts_norm(x_btd))), present
+        seen_btd = self.read(x_btd, self.attention_norm)
+        attended_btd, present = self.attention(seen_btd, target_bias, past)
+        x_btd = self.add(x_btd, attended_btd, self.attention_norm)
+        attended_btd = self.cross(self.read(x_btd, self.cross_norm), memory, source_bias)
+        return self.feed_forward(self.add(x_btd, attended_btd, self.cross_norm), mix), present
 
 
 class Transformer(nn.Module):
@@ -69,9 +90,11 @@ class Transformer(nn.Module):
         self.direction_embedding = nn.Embedding(directions, config.direction_size)
         nn.init.normal_(self.direction_embedding.weight, std=config.direction_size**-0.5)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
-        self.encoder_norm = nn.LayerNorm(config.size)
+        self.encoder_norm = _final_norm(config)
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
-        self.decoder_norm = nn.LayerNorm(config.size)
+        self.decoder_norm = _final_norm(config)
+        self.encoder_distances = DistanceBias(config) if config.max_distance else None
+        self.decoder_distances = DistanceBias(config) if config.max_distance else None
 
     def mixer(self, real_bt: Tensor, run: Pass) -> Mix:
         """How this pass runs the expert blocks on these tokens."""
@@ -79,16 +102,33 @@ class Transformer(nn.Module):
 
     def encode(self, x_bsd: Tensor, source_bias: Tensor, mix: Mix) -> list[KeysValues]:
         """From the embedded source to the keys and values that each decoder layer attends to."""
+        if self.encoder_distances:
+            position_s = torch.arange(x_bsd.size(1), device=x_bsd.device)
+            source_bias = source_bias + self.encoder_distances(position_s, position_s)
         for layer in self.encoder:
             x_bsd = layer(x_bsd, source_bias, mix)
         x_bsd = self.encoder_norm(x_bsd)
         return [cast(DecoderLayer, layer).cross.remember(x_bsd) for layer in self.decoder]
 
+    def target_bias(self, query_t: Tensor, key_s: Tensor) -> Tensor:
+        """For the decoder's self-attention, from positions. It hides the keys after each query."""
+        bias_11ts = torch.where(query_t[:, None] >= key_s, 0.0, MASKED)[None, None]
+        if self.decoder_distances:
+            return bias_11ts + self.decoder_distances(query_t, key_s)
+        return bias_11ts
+
+    def step_bias(self, position_1: Tensor, past: KeysValues | None) -> Tensor | None:
+        """The same for one token after a cache that holds just the tokens before it."""
+        if not self.decoder_distances:
+            return None
+        keys = 1 if past is None else past[0].size(2) + 1
+        return self.decoder_distances(position_1, torch.arange(keys, device=position_1.device))
+
     def decode(
         self,
         x_btd: Tensor,
         pasts: Sequence[KeysValues | None],
-        causal_bias: Tensor | None,
+        target_bias: Tensor | None,
         memories: Sequence[KeysValues],
         source_bias: Tensor,
         mix: Mix,
@@ -96,7 +136,7 @@ class Transformer(nn.Module):
         """From embedded target tokens to their final states, and the cache that includes them."""
         presents = []
         for layer, past, memory in zip(self.decoder, pasts, memories, strict=True):
-            x_btd, present = layer(x_btd, past, causal_bias, memory, source_bias, mix)
+            x_btd, present = layer(x_btd, past, target_bias, memory, source_bias, mix)
             presents.append(present)
         return self.decoder_norm(x_btd), presents
 
@@ -107,13 +147,21 @@ class Transformer(nn.Module):
         position_s = torch.arange(source_bs.shape[1], device=source_bs.device)
         position_t = torch.arange(target_bt.shape[1], device=target_bt.device)
         source_bias = padding_bias(real_bs)
-        causal_bias = torch.where(position_t[:, None] >= position_t, 0.0, MASKED)
+        target_bias = self.target_bias(position_t, position_t)
         x_bsd = self.embedding(source_bs, position_s, run.direction_b)
         memories = self.encode(x_bsd, source_bias, self.mixer(real_bs, run))
         x_btd = self.embedding(target_bt, position_t, run.direction_b)
         pasts = [None] * len(self.decoder)
         mix = self.mixer(real_bt, run)
-        return self.decode(x_btd, pasts, causal_bias, memories, source_bias, mix)[0]
+        return self.decode(x_btd, pasts, target_bias, memories, source_bias, mix)[0]
+
+
+def _norm(config: ModelConfig) -> nn.Module:
+    return (nn.RMSNorm if config.norm == "rms" else nn.LayerNorm)(config.size, config.norm_epsilon)
+
+
+def _final_norm(config: ModelConfig) -> nn.Module:
+    return _norm(config) if config.norm_placement == "pre" else nn.Identity()
 
 
 def _mix(direction_bc: Tensor, real_bt: Tensor, run: Pass, block: nn.Module, x: Tensor) -> Tensor:

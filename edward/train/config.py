@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from edward.data.augment import AugmentConfig
 from edward.model.config import ModelConfig, Positive, Share
+from edward_runtime.translator import MAX_BEAM
 
 NonNegative = Annotated[float, Meta(ge=0)]
 
@@ -33,6 +34,11 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     average_over: Share = 0.03
     """The weights that are validated and kept average about this last share of the steps."""
 
+    precision: Literal["fp32", "bf16"] = "fp32"
+    """Of the matmuls in an update. Weights and the loss are always fp32."""
+    only_repairs: bool = False
+    """Freeze all but the repairs, so that the full width stays as it is and teaches the others."""
+
     label_smoothing: Share = 0.1
     consistency: NonNegative = 1.0
     """λ, the weight of the symmetric KL between the two passes."""
@@ -40,6 +46,9 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """ρ, the number of routed experts for a token that the sparsity loss aims at."""
     sparsity_weight: NonNegative = 0.1
     balance_weight: NonNegative = 0.01
+
+    teacher_beam: Annotated[int, Meta(ge=1, le=MAX_BEAM)] = 1
+    """The search with which a teacher translates."""
 
     log_every: Positive = 20
     checkpoint_every: Positive = 500
@@ -54,3 +63,8 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     augment: AugmentConfig = AugmentConfig()
+
+    def __post_init__(self) -> None:
+        has_repairs = self.model.narrowing == "repair" and len(self.model.widths) > 1
+        if self.train.only_repairs and not has_repairs:
+            raise ValueError("train.only_repairs needs a model imported with --calibrate-on")

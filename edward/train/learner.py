@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,31 +45,33 @@ def learning_rate(step: int, config: TrainConfig) -> float:
 class Learner:
     def __init__(self, model: Transformer, config: TrainConfig, lanes: Map = map) -> None:
         self.model = model.train()
+        for name, weight in model.named_parameters():
+            weight.requires_grad_(".repairs." in name or not config.only_repairs)
         self.average = copy.deepcopy(model).eval().requires_grad_(False)
         self._config, self._map, self._device = config, lanes, model.embedding.tokens.device
         self._optimizers = _optimizers(model, config, lanes)
 
     def update(self, step: int, batches: Sequence[Batch]) -> Update:
         """Apply update number `step`. Its randomness follows from the seed and `step` alone."""
-        config, parameters = self._config, list(self.model.parameters())
-        random = np.random.default_rng([config.seed, step])
-        widths = random.choice(self.model.config.widths, size=2).tolist()
-        if widths[0] == widths[1] and not self.model.config.dropout:
-            widths.pop()  # The second pass would repeat the first, but for the router's jitter.
+        config, learned = self._config, _learned(self.model)
+        parameters, random = list(learned.values()), np.random.default_rng([config.seed, step])
+        widths = self._draw_widths(random)
         seeds = random.integers(2**63, size=len(batches)).tolist()
         tokens = sum(batch.tokens for batch in batches)
 
-        def differentiate(batch: Batch, seed: int) -> list[Tensor]:
-            with seeded_noise(seed, self._device):
+        def differentiate(batch: Batch, seed: int) -> list[Any]:
+            halved = torch.autocast(self._device.type, torch.bfloat16, config.precision == "bf16")
+            with seeded_noise(seed, self._device), halved:
                 loss = objective(self.model, batch.to(self._device), widths, config)
             share = batch.tokens / tokens
-            gradients = torch.autograd.grad(loss.value * share, parameters)
+            # The repairs of the widths that were not drawn have none, and take no step.
+            gradients = torch.autograd.grad(loss.value * share, parameters, allow_unused=True)
             return [loss.value.detach() * share, loss.active_experts * share, *gradients]
 
         # Summed in order, so the result does not depend on which lane finishes first.
         loss, active, *gradients = reduce(_add, self._map(differentiate, batches, seeds))
         for parameter, gradient in zip(parameters, gradients, strict=True):
-            parameter.grad = gradient.contiguous()
+            parameter.grad = None if gradient is None else gradient.contiguous()
         norm = torch.nn.utils.clip_grad_norm_(parameters, config.clip_norm)
         if not torch.isfinite(loss + norm):
             raise NonFiniteLoss
@@ -77,9 +80,21 @@ class Learner:
             for group in optimizer.param_groups:
                 group["lr"] = learning_rate(step, config)
             optimizer.step()
-        for average, weight in zip(self.average.parameters(), parameters, strict=True):
+        for name, weight in learned.items():
+            average = self.average.get_parameter(name)
             average.lerp_(weight.detach(), 1 / max(1.0, step * config.average_over))
         return Update(loss.item(), active.item(), tokens)
+
+    def _draw_widths(self, random: np.random.Generator) -> list[int]:
+        config = self.model.config
+        if self._config.only_repairs:
+            # The narrower a width, the more it has to learn.
+            *narrower, widest = config.widths
+            need_w = widest / np.array(narrower) - 1
+            return [widest, int(random.choice(narrower, p=need_w / need_w.sum()))]
+        widths: list[int] = random.choice(config.widths, size=2).tolist()
+        # The second pass would repeat the first, but for the router's jitter.
+        return widths[:1] if widths[0] == widths[1] and not config.dropout else widths
 
     @torch.no_grad()
     def check(self, batch: Batch) -> None:
@@ -89,9 +104,9 @@ class Learner:
             raise NonFiniteLoss
 
     def tensors(self) -> dict[str, Tensor]:
-        """The whole state, by name."""
+        """All that training has changed, by name."""
         tensors = {}
-        for name, weight in self.model.named_parameters():
+        for name, weight in _learned(self.model).items():
             tensors[f"model/{name}"] = weight.detach()
             tensors[f"average/{name}"] = self.average.get_parameter(name)
             for optimizer in self._optimizers:
@@ -100,8 +115,8 @@ class Learner:
         return tensors
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
-        self.model.load_state_dict(_under("model/", tensors))
-        self.average.load_state_dict(_under("average/", tensors))
+        for prefix, model in (("model/", self.model), ("average/", self.average)):
+            model.load_state_dict(_under(prefix, tensors), strict=not self._config.only_repairs)
         names = {weight: name for name, weight in self.model.named_parameters()}
         for optimizer in self._optimizers:
             weights = [weight for group in optimizer.param_groups for weight in group["params"]]
@@ -110,20 +125,24 @@ class Learner:
             optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
 
+def _learned(model: Transformer) -> dict[str, torch.nn.Parameter]:
+    return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+
+
 def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
 
 
-def _add(totals: list[Tensor], parts: list[Tensor]) -> list[Tensor]:
-    return [total + part for total, part in zip(totals, parts, strict=True)]
+def _add(totals: list[Any], parts: list[Any]) -> list[Any]:
+    return [None if a is None else a + b for a, b in zip(totals, parts, strict=True)]
 
 
 def _optimizers(model: Transformer, config: TrainConfig, lanes: Map) -> list[torch.optim.Optimizer]:
     matrices, tables, vectors = [], [], []
-    for name, weight in model.named_parameters():
-        if weight.ndim < 2:
+    for name, weight in _learned(model).items():
+        if weight.ndim < 2 or name.endswith("bias"):
             vectors.append(weight)
-        elif any(part in name for part in ("embedding", "router", "film")):
+        elif any(part in name for part in ("embedding", "distances", "router", "film")):
             tables.append(weight)
         else:
             matrices.append(weight)

@@ -27,8 +27,9 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            steps = self._map(orthogonalise, list(map(self._look_ahead, group["params"])))
-            for weight, step in zip(group["params"], steps, strict=True):
+            weights = [weight for weight in group["params"] if weight.grad is not None]
+            steps = self._map(orthogonalise, list(map(self._look_ahead, weights)))
+            for weight, step in zip(weights, steps, strict=True):
                 # Sized like an AdamW step, so that both can share one learning rate.
                 size = 0.2 * math.sqrt(max(weight.shape[-2:]))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])

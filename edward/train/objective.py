@@ -29,10 +29,13 @@ def objective(model: Transformer, batch: Batch, widths: Sequence[int], config: T
     ]
     label_t = batch.label_bt[batch.real_bt]
     state_ptd = torch.stack(states)[:, batch.real_bt]
+    output_vd, bias_v = model.embedding.output_vd, model.embedding.bias
     prediction = prediction_loss(
-        state_ptd, model.embedding.tokens, label_t, config.label_smoothing, config.consistency
+        state_ptd, output_vd, label_t, config.label_smoothing, config.consistency, bias_v
     )
     routings = [routing for run in passes for routing in run.routings]
+    if not routings:
+        return Loss(prediction / len(label_t), prediction.new_zeros(()))
     routing = torch.stack([routing_loss(routing, config) for routing in routings]).mean()
     active = torch.stack([r.active_te.detach().sum() / r.real_t.sum() for r in routings]).mean()
     return Loss(prediction / len(label_t) + routing, active)

@@ -1,23 +1,31 @@
 """Settling what a call to `train` asks for, and refusing what cannot be, before any work."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import torch
 
 from edward.checkpoint import Checkpoint, load_checkpoint
 from edward.data.corpus import Layout, open_corpus
 from edward.data.languages import matching_directions, model_direction, spell_direction
 from edward.data.prepare import TrainingText
 from edward.locations import SAMPLE_CORPUS
+from edward.opened_model import open_model
 from edward.progress import Progress
 from edward.train.config import Config
+from edward.train.distillation import distilled_text, offered_directions, open_text
 from edward.train.run_folder import RunState
 from edward.train.settings import Settings, build_config, preset_settings, settings_of
+from edward.train.teacher import Teacher
 from edward_runtime.errors import EdwardError
 
 # The packaged sample is 200 pairs: more steps would only learn it by heart.
 _SAMPLE_STEPS = 30
+_TEACHERS_CACHE = "teachers"
 _SHAPELESS = {"model.dropout", "model.jitter", "model.max_length"}
+_UPCYCLING = {"model.experts", "model.shared_damping"}
+_UPCYCLING |= {"model.least_threshold", "model.greatest_threshold"}
 _BOOKKEEPING = {"train.steps", "train.log_every", "train.checkpoint_every", "train.validate_every"}
 _COOLDOWN = {"train.cooldown_start", "train.cooldown_steps"}
 
@@ -30,19 +38,27 @@ class Request:
     settings: Settings
     init: str | Path | None
     layout: Layout | None = None
+    teachers: Sequence[str | Path] = ()
+    device: str = "auto"
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Config
     text: TrainingText
-    layout: Layout | None
+    request: Request
+    """With the corpora, layout and teachers that apply, whether given or not."""
+    teachers: Sequence[Teacher]
     parent: Checkpoint | None
     """Where the vocabulary, the weights and the list of directions come from."""
 
 
-def plan_new(request: Request, progress: Progress) -> Plan:
+def plan_new(request: Request, out: Path, progress: Progress) -> Plan:
     init, preset, defaults = request.init, request.preset, {}
+    if request.teachers and not request.corpora:
+        raise EdwardError(
+            "a teacher needs text to translate.\nGive a corpus, or a file such as news.en."
+        )
     if not request.corpora and not preset:
         init, defaults = init or "starter", {"train.steps": _SAMPLE_STEPS}
         progress.note(f"No corpus given: fine-tuning {init} on the packaged sample.")
@@ -51,16 +67,16 @@ def plan_new(request: Request, progress: Progress) -> Plan:
     if parent:
         inherited = _model_settings(Config(model=parent.description.model))
         config = build_config(base | inherited | request.settings)
-        if changed := _differences(inherited, _model_settings(config), _SHAPELESS):
+        free = _SHAPELESS if parent.model.config.experts else _SHAPELESS | _UPCYCLING
+        if changed := _differences(inherited, _model_settings(config), free):
             raise EdwardError(
                 f"the model of {init} is fixed, but {changed}.\n"
                 "Leave that setting out, or train a new model with --preset."
             )
     else:
         config = build_config(base | request.settings)
-    corpora = request.corpora or [SAMPLE_CORPUS]
-    text = _text(corpora, request.layout, request.directions, parent, progress)
-    return Plan(config, text, request.layout, parent)
+    request = replace(request, corpora=request.corpora or [SAMPLE_CORPUS])
+    return _plan(request, config, parent, out, progress)
 
 
 def plan_resumed(request: Request, out: Path, state: RunState, progress: Progress) -> Plan:
@@ -82,9 +98,14 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
     asked = {tuple(matching_directions(d, state.directions)) for d in request.directions}
     if asked and asked != {(direction,) for direction in state.directions}:
         raise cannot_resume(out, f"it was trained on {', '.join(state.directions)}")
-    layout = request.layout or state.layout
-    text = _text(request.corpora or state.corpora, layout, state.directions, parent, progress)
-    return Plan(config, text, layout, parent)
+    request = replace(
+        request,
+        corpora=request.corpora or state.corpora,
+        directions=state.directions,
+        layout=request.layout or state.layout,
+        teachers=request.teachers or state.teachers,
+    )
+    return _plan(request, config, parent, out, progress)
 
 
 def cannot_resume(out: Path, cause: str) -> EdwardError:
@@ -94,23 +115,39 @@ def cannot_resume(out: Path, cause: str) -> EdwardError:
     )
 
 
-def _text(
-    locations: Sequence[str | Path],
-    layout: Layout | None,
-    directions: Sequence[str],
-    parent: Checkpoint | None,
-    progress: Progress,
-) -> TrainingText:
-    corpora = [open_corpus(location, layout, directions, progress) for location in locations]
-    if not directions:
-        directions = [direction for corpus in corpora for direction in corpus.directions]
-        if parent:
-            known = [d for d in directions if matching_directions(d, parent.directions)]
-            directions = known or directions
-    directions = [
-        model_direction(d, parent.directions) if parent else spell_direction(d) for d in directions
+def _plan(
+    request: Request, config: Config, parent: Checkpoint | None, out: Path, progress: Progress
+) -> Plan:
+    teachers = [
+        Teacher(
+            open_model(model, torch.get_num_threads(), request.device, progress),
+            config.train.teacher_beam,
+            out.resolve().parent / _TEACHERS_CACHE,
+            progress,
+        )
+        for model in dict.fromkeys(request.teachers)
     ]
-    return TrainingText(corpora, list(dict.fromkeys(directions)))
+    reading = (request.layout, request.directions, progress)
+    if teachers:
+        texts = [open_text(location, *reading) for location in request.corpora]
+        offered = [one for text in texts for one in offered_directions(text, teachers)]
+        directions = _directions(request.directions, offered, parent)
+        text = distilled_text(texts, directions, teachers, progress)
+    else:
+        corpora = [open_corpus(location, *reading) for location in request.corpora]
+        offered = [one for corpus in corpora for one in corpus.directions]
+        mirrored = not (parent and parent.vocabulary.segmenters)
+        text = TrainingText(corpora, _directions(request.directions, offered, parent), mirrored)
+    return Plan(config, text, request, teachers, parent)
+
+
+def _directions(asked: Sequence[str], offered: list[str], parent: Checkpoint | None) -> list[str]:
+    if not parent:
+        return list(dict.fromkeys(map(spell_direction, asked or offered)))
+    known = [one for one in offered if matching_directions(one, parent.directions)]
+    return list(
+        dict.fromkeys(model_direction(d, parent.directions) for d in asked or known or offered)
+    )
 
 
 def _model_settings(config: Config) -> Settings:

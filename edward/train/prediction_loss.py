@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 # Logits held at once: what stays in a CPU's cache, or keeps an accelerator busy.
@@ -15,14 +16,19 @@ _CPU_CHUNK, _ACCELERATOR_CHUNK = 2**20, 2**26
 
 
 def prediction_loss(
-    state_ptd: Tensor, embedding_vd: Tensor, label_t: Tensor, smoothing: float, consistency: float
+    state_ptd: Tensor,
+    embedding_vd: Tensor,
+    label_t: Tensor,
+    smoothing: float,
+    consistency: float,
+    bias_v: Tensor | None = None,
 ) -> Tensor:
     """Summed over tokens: the passes' mean smoothed cross-entropy + λ (KL(p‖q) + KL(q‖p)) / 2.
 
     `state_ptd` holds one pass or two; with one there is no consistency term.
     """
     fused: Callable[..., Tensor] = _Fused.apply
-    return fused(state_ptd, embedding_vd, label_t, smoothing, consistency)
+    return fused(state_ptd, embedding_vd, bias_v, label_t, smoothing, consistency)
 
 
 class _Fused(torch.autograd.Function):
@@ -31,6 +37,7 @@ class _Fused(torch.autograd.Function):
         ctx: Any,
         state_ptd: Tensor,
         embedding_vd: Tensor,
+        bias_v: Tensor | None,
         label_t: Tensor,
         smoothing: float,
         consistency: float,
@@ -39,23 +46,33 @@ class _Fused(torch.autograd.Function):
         budget = _CPU_CHUNK if state_ptd.device.type == "cpu" else _ACCELERATOR_CHUNK
         chunk = max(64, budget // (passes * len(embedding_vd)))
         loss = state_ptd.new_zeros(())
-        d_state_ptd, d_embedding_vd = torch.empty_like(state_ptd), torch.zeros_like(embedding_vd)
+        d_state_ptd = torch.empty_like(state_ptd)
+        d_embedding_vd, d_bias_v = (
+            torch.zeros_like(weight) if weight is not None and weight.requires_grad else None
+            for weight in (embedding_vd, bias_v)
+        )
+        device = state_ptd.device.type
+        if torch.is_autocast_enabled(device):  # Once, and not for each chunk.
+            embedding_vd = embedding_vd.to(torch.get_autocast_dtype(device))
         for start in range(0, tokens, chunk):
             rows = slice(start, start + chunk)
             part_ptd = state_ptd[:, rows].contiguous()
-            log_p_ptv = torch.log_softmax(part_ptd @ embedding_vd.T, dim=-1)
+            logit_ptv = F.linear(part_ptd, embedding_vd, bias_v)
+            log_p_ptv = torch.log_softmax(logit_ptv, dim=-1, dtype=state_ptd.dtype)
             part_loss, d_logit_ptv = _score(log_p_ptv, label_t[rows], smoothing, consistency)
             loss += part_loss
             d_state_ptd[:, rows] = d_logit_ptv @ embedding_vd
-            d_embedding_vd.addmm_(d_logit_ptv.flatten(0, 1).T, part_ptd.flatten(0, 1))
-        ctx.save_for_backward(d_state_ptd, d_embedding_vd)
+            if d_embedding_vd is not None:
+                d_embedding_vd.addmm_(d_logit_ptv.flatten(0, 1).T, part_ptd.flatten(0, 1))
+            if d_bias_v is not None:
+                d_bias_v += d_logit_ptv.sum((0, 1))
+        ctx.save_for_backward(d_state_ptd, d_embedding_vd, d_bias_v)
         return loss / passes
 
     @staticmethod
     def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
-        d_state_ptd, d_embedding_vd = ctx.saved_tensors
-        scale = d_loss / len(d_state_ptd)
-        return d_state_ptd * scale, d_embedding_vd * scale, None, None, None
+        scale = d_loss / len(ctx.saved_tensors[0])
+        return *(None if d is None else d * scale for d in ctx.saved_tensors), None, None, None
 
 
 def _score(

@@ -16,9 +16,10 @@ from edward.data.batches import BatchStream
 from edward.data.layout import Layout
 from edward.data.vocabulary import learn_vocabulary
 from edward.lists import listed
-from edward.locations import RUNS, is_checkpoint, newest_run
+from edward.locations import RUNS, find_model, is_checkpoint, newest_run
 from edward.memory import explain_out_of_memory
 from edward.model.transformer import Transformer
+from edward.model.upcycling import upcycled_weights
 from edward.progress import SILENT, Progress
 from edward.storage import check_replaceable, locked
 from edward.train.config import TrainConfig
@@ -57,6 +58,7 @@ def train(
     config: str | Path | None = None,
     settings: Mapping[str, object] | None = None,
     init: str | Path | None = None,
+    teachers: Sequence[str | Path] = (),
     steps: int | None = None,
     minutes: float | None = None,
     device: str = "auto",
@@ -70,7 +72,10 @@ def train(
     overrides = (file_settings(Path(config)) if config else {}) | dict(settings or {})
     flags = {"train.steps": steps, "train.seed": seed}
     overrides |= {key: value for key, value in flags.items() if value is not None}
-    request = Request(corpora, listed(directions), preset, overrides, init, layout)
+    teachers = [teachers] if isinstance(teachers, str | Path) else teachers
+    request = Request(
+        corpora, listed(directions), preset, overrides, init, layout, teachers, device
+    )
     where = choose_device(device)
     folder = Path(out) if out else _default_folder(resume)
 
@@ -81,7 +86,7 @@ def train(
         elif resume and not corpora:
             raise EdwardError(f"{folder} has no run to resume.\nCheck the path after --out.")
         else:
-            plan = plan_new(request, progress)
+            plan = plan_new(request, folder, progress)
         budget = _budget(plan.config.train, steps, minutes)
         if state and state.step >= budget[0]:
             progress.note("It has no steps left: extend it with --steps or --minutes.")
@@ -149,16 +154,25 @@ def _prepare(
     progress.status("Reading the corpus")
     state = RunState(
         config=config,
-        corpora=tuple(str(Path(corpus.name).resolve()) for corpus in text.corpora),
+        corpora=tuple(str(Path(corpus).resolve()) for corpus in plan.request.corpora),
         directions=tuple(text.directions),
         fingerprint=text.fingerprint(),
         init_sha256=parent.sha256 if parent else None,
-        layout=plan.layout,
+        layout=plan.request.layout,
+        teachers=tuple(str(find_model(model).resolve()) for model in plan.request.teachers),
     )
     if resumed:
         if resumed.fingerprint != state.fingerprint:
-            raise cannot_resume(out, "the text of its corpus has changed")
-        state = replace(resumed, config=config, corpora=state.corpora, layout=state.layout)
+            raise cannot_resume(
+                out, f"the text of its corpus{' or teachers' if state.teachers else ''} has changed"
+            )
+        state = replace(
+            resumed,
+            config=config,
+            corpora=state.corpora,
+            layout=state.layout,
+            teachers=state.teachers,
+        )
     sample = text.validation_sample(config.train.valid_sentences)
 
     if parent:
@@ -170,7 +184,8 @@ def _prepare(
         vocabulary = learn_vocabulary(text.sentences(), config.model.vocabulary_size)
         description = Description(directions=state.directions, model=config.model)
     shape = replace(config.model, vocabulary_size=len(vocabulary))
-    description = replace(description, model=shape)
+    credits = [*description.credits, *(line for t in plan.teachers for line in t.credits())]
+    description = replace(description, model=shape, credits=tuple(dict.fromkeys(credits)))
 
     progress.status("Tokenising")
     examples = text.tokenize(vocabulary, description.directions, shape.max_length, progress)
@@ -185,7 +200,9 @@ def _prepare(
 
     torch.manual_seed(config.train.seed)
     model = Transformer(shape, len(description.directions))
-    if parent:
+    if parent and shape.experts != parent.model.config.experts:
+        model.load_state_dict(upcycled_weights(parent.model, model))
+    elif parent:
         model.load_state_dict(parent.model.state_dict())
     folder = RunFolder(out, description, vocabulary, sample, exists=resumed is not None)
     loop = Loop(Learner(model.to(device), config.train, lanes), stream, folder, state, progress)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from edward.checkpoint import (
     SAMPLE_FILE,
+    SEGMENTER_FILES,
     VOCABULARY_FILE,
     Description,
     read_description,
@@ -54,6 +55,7 @@ class RunState(msgspec.Struct, kw_only=True):
     fingerprint: str
     init_sha256: str | None = None
     layout: Layout | None = None
+    teachers: tuple[str, ...] = ()
     step: int = 0
     cursor: Cursor = Cursor()
     tokens: int = 0
@@ -68,10 +70,11 @@ class RunState(msgspec.Struct, kw_only=True):
 
 def own_files(folder: Path) -> Set[str]:
     try:
-        read_description(folder)
+        description = read_description(folder)
     except EdwardError:
         return set()
     names = {CONFIG_FILE, WEIGHTS_FILE, VOCABULARY_FILE, SAMPLE_FILE, STATE_FILE, LOG_FILE}
+    names.update(SEGMENTER_FILES if description.segmenters else ())
     return names | set(map(partial_name, names))
 
 

@@ -52,7 +52,8 @@ def build_config(settings: Settings) -> Config:
         cause, _, where = str(error).replace("`", "").partition(" - at $.")
         given = f" = {settings[where]!r}" if where in settings else ""
         raise EdwardError(
-            f"bad config at {where}{given}: {cause}.\nCorrect it in the config file or with --set."
+            f"bad config{where and ' at '}{where}{given}: {cause}.\n"
+            "Correct it in the config file or with --set."
         ) from error
 
 

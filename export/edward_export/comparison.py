@@ -69,7 +69,7 @@ def compare(
         in_checkpoint = checkpoint.directions.index(direction)
         own = [pair for pair in pairs if pair.direction == direction]
         # Both sides get the same ids, so an overlong sentence can be judged by its beginning.
-        ids = [checkpoint.vocabulary.encode(p.source)[: reference.max_length - 1] for p in own]
+        ids = [checkpoint.vocabulary.encode(p.source)[: reference.longest_source] for p in own]
         for rows in length_batches(ids):
             progress.status("validating", len(comparison.sentences) / len(pairs))
             sources = [ids[row] for row in rows]

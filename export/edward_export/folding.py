@@ -1,14 +1,21 @@
 """An expert block cut to one width, with all that is constant at inference folded in."""
 
+from dataclasses import replace
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from edward.model.block import MixtureOfExperts
+from edward.model.block import Block, FeedForward, MixtureOfExperts
+from edward.model.experts import Units, activate
 
 
 def _constant(value: Tensor) -> nn.Parameter:
     return nn.Parameter(value.detach().contiguous().clone(), requires_grad=False)
+
+
+def _optional(value: Tensor | None) -> nn.Parameter | None:
+    return None if value is None else _constant(value)
 
 
 class FoldedRouter(nn.Module):
@@ -31,24 +38,43 @@ class FoldedRouter(nn.Module):
 class Hidden(nn.Module):
     """The hidden units of one or more experts, with gate and up as one matmul."""
 
-    def __init__(self, gate_wd: Tensor, up_wd: Tensor, bias_w: Tensor | None = None) -> None:
+    def __init__(self, *experts: Units) -> None:
         super().__init__()
-        self.weight = _constant(torch.cat([gate_wd, up_wd]))
-        self.bias = None if bias_w is None else _constant(bias_w)
+        self.activation, self.gated = experts[0].activation, experts[0].gate is not None
+        parts = [(units.gate, units.gate_bias) for units in experts if units.gate is not None]
+        parts += [(units.up, units.up_bias) for units in experts]
+        self.weight = _constant(torch.cat([weight_wd for weight_wd, _ in parts]))
+        biases = [torch.zeros(len(weight)) if bias is None else bias for weight, bias in parts]
+        has_bias = any(bias_w is not None for _, bias_w in parts)
+        self.bias = _constant(torch.cat(biases)) if has_bias else None
 
     def forward(self, x_btd: Tensor) -> Tensor:
-        gate_btw, up_btw = torch.chunk(F.linear(x_btd, self.weight, self.bias), 2, dim=-1)
-        return F.silu(gate_btw) * up_btw
+        projected_btw = F.linear(x_btd, self.weight, self.bias)
+        if not self.gated:
+            return activate(projected_btw, self.activation)
+        gate_btw, up_btw = torch.chunk(projected_btw, 2, dim=-1)
+        return activate(gate_btw, self.activation) * up_btw
 
 
 class Expert(nn.Module):
-    def __init__(self, hidden: Hidden, down_wd: Tensor) -> None:
+    def __init__(self, units: Units, bias_d: Tensor | None = None) -> None:
         super().__init__()
-        self.hidden = hidden
-        self.down = _constant(down_wd.T)
+        self.hidden = Hidden(units)
+        self.down, self.down_bias = _constant(units.down.T), _optional(bias_d)
 
     def forward(self, x_btd: Tensor) -> Tensor:
-        return F.linear(self.hidden(x_btd), self.down)
+        return F.linear(self.hidden(x_btd), self.down, self.down_bias)
+
+
+class PlainBlock(nn.Module):
+    """The block of a model that has no routed experts."""
+
+    def __init__(self, block: FeedForward, width: int) -> None:
+        super().__init__()
+        self.shared = Expert(block.shared.cut(width).joined(), block.bias)
+
+    def forward(self, x_btd: Tensor, direction_1: Tensor) -> Tensor:
+        return self.shared(x_btd)
 
 
 class Modulation(nn.Module):
@@ -64,14 +90,17 @@ class Modulation(nn.Module):
 
 def _fold_shared(
     block: MixtureOfExperts, direction_nc: Tensor, width: int
-) -> tuple[Modulation | None, Hidden, Tensor]:
+) -> tuple[Modulation | None, Units]:
     """With one direction, γ and β become part of the shared expert's weights and a bias."""
-    gate_wd, up_wd, down_wd = (weight[0] for weight in block.shared.cut(width))
+    units = block.shared.cut(width).joined()
     scale_nd, shift_nd = block.modulation(direction_nc)
     if len(direction_nc) > 1:
-        return Modulation(scale_nd, shift_nd), Hidden(gate_wd, up_wd), down_wd
-    bias_w = torch.cat([gate_wd, up_wd]) @ shift_nd[0]
-    return None, Hidden(gate_wd * scale_nd, up_wd * scale_nd, bias_w), down_wd
+        return Modulation(scale_nd, shift_nd), units
+    up_bias_w = F.linear(shift_nd[0], units.up, units.up_bias)
+    units = replace(units, up=units.up * scale_nd, up_bias=up_bias_w)
+    if units.gate is None:
+        return None, units
+    return None, replace(units, gate=units.gate * scale_nd, gate_bias=units.gate @ shift_nd[0])
 
 
 class DenseBlock(nn.Module):
@@ -79,17 +108,16 @@ class DenseBlock(nn.Module):
 
     def __init__(self, block: MixtureOfExperts, direction_nc: Tensor, width: int) -> None:
         super().__init__()
-        gate_wd, up_wd, down_wd = (weight.flatten(0, 1) for weight in block.routed.cut(width))
-        self.modulation, shared, shared_down_wd = _fold_shared(block, direction_nc, width)
+        routed = block.routed.cut(width).joined()
+        self.modulation, shared = _fold_shared(block, direction_nc, width)
         self.router = FoldedRouter(block, direction_nc)
-        self.hidden = Hidden(gate_wd, up_wd)
-        self.shared: Hidden | None = shared
-        if shared.bias is not None:
-            self.hidden, self.shared = _joined(gate_wd, up_wd, shared.weight, shared.bias), None
-        self.down = _constant(torch.cat([down_wd, shared_down_wd]).T)
+        self.hidden = Hidden(routed) if self.modulation else Hidden(routed, shared)
+        self.shared = Hidden(shared) if self.modulation else None
+        self.down = _constant(torch.cat([routed.down, shared.down]).T)
+        self.down_bias = _optional(block.bias)
         # A gate, and not a factor in `down`, where it would cost those rows three bits of int8.
         self.damping = block.damping
-        self.by_expert = (len(down_wd) // width + 1, width)
+        self.by_expert = (len(routed.down) // width + 1, width)
 
     def forward(self, x_btd: Tensor, direction_1: Tensor) -> Tensor:
         gate_bte = F.pad(self.router(x_btd, direction_1), (0, 1), value=self.damping)
@@ -98,13 +126,7 @@ class DenseBlock(nn.Module):
             shared_btw = self.shared(self.modulation(x_btd, direction_1))
             hidden_btw = torch.cat([hidden_btw, shared_btw], dim=-1)
         gated_btew = hidden_btw.unflatten(2, self.by_expert) * gate_bte[:, :, :, None]
-        return F.linear(gated_btew.flatten(2), self.down)
-
-
-def _joined(gate_wd: Tensor, up_wd: Tensor, shared_wd: Tensor, shared_bias_w: Tensor) -> Hidden:
-    shared_gate_wd, shared_up_wd = shared_wd.chunk(2)
-    bias_w = F.pad(shared_bias_w.view(2, -1), (len(gate_wd), 0)).flatten()
-    return Hidden(torch.cat([gate_wd, shared_gate_wd]), torch.cat([up_wd, shared_up_wd]), bias_w)
+        return F.linear(gated_btew.flatten(2), self.down, self.down_bias)
 
 
 class Branches(nn.ModuleList):
@@ -124,15 +146,18 @@ class Branches(nn.ModuleList):
 class SparseBlock(nn.Module):
     def __init__(self, block: MixtureOfExperts, direction_nc: Tensor, width: int) -> None:
         super().__init__()
-        self.modulation, shared, shared_down_wd = _fold_shared(block, direction_nc, width)
+        self.modulation, shared = _fold_shared(block, direction_nc, width)
         self.router = FoldedRouter(block, direction_nc)
         # This `down` is quantised on its own scale, so the damping costs it no precision.
-        self.shared = Expert(shared, shared_down_wd * block.damping)
-        self.routed = Branches(
-            Expert(Hidden(gate_wd, up_wd), down_wd)
-            for gate_wd, up_wd, down_wd in zip(*block.routed.cut(width), strict=True)
-        )
+        self.shared = Expert(replace(shared, down=shared.down * block.damping), block.bias)
+        self.routed = Branches(map(Expert, block.routed.cut(width).apart()))
 
     def forward(self, x_btd: Tensor, direction_1: Tensor) -> Tensor:
         modulated_btd = self.modulation(x_btd, direction_1) if self.modulation else x_btd
         return self.routed(self.shared(modulated_btd), x_btd, self.router(x_btd, direction_1))
+
+
+def fold(block: Block, direction_nc: Tensor, width: int, routing: str) -> nn.Module:
+    if isinstance(block, FeedForward):
+        return PlainBlock(block, width)
+    return (SparseBlock if routing == "sparse" else DenseBlock)(block, direction_nc, width)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from edward.checkpoint import VOCABULARY_FILE, Checkpoint
+from edward.checkpoint import SEGMENTER_FILES, VOCABULARY_FILE, Checkpoint, write_vocabulary
 from edward.inspect import measured_size
 from edward.locations import is_starter
 from edward.progress import SILENT, Progress
@@ -59,8 +59,10 @@ def write_model(
     progress.status("cutting")
     request = Request(format.precision, folder, format.tflite_runtime, progress)
     lowered = convert(format.target, cut(checkpoint, spec), request)
-    (folder / VOCABULARY_FILE).write_bytes(checkpoint.vocabulary.serialized)
-    rules = text_rules(checkpoint.vocabulary, spec.directions)
+    kept = [checkpoint.directions.index(direction) for direction in spec.directions]
+    vocabulary = checkpoint.vocabulary.for_directions(kept)
+    write_vocabulary(folder, vocabulary)
+    rules = text_rules(vocabulary, spec.directions)
     (folder / _TEXT_RULES_FILE).write_bytes(msgspec.json.encode(rules))
     manifest = Manifest(
         least_runtime_version=_LEAST_RUNTIME_VERSION,
@@ -71,6 +73,8 @@ def write_model(
         directions=spec.directions,
         limits=Limits(checkpoint.model.config.max_length, lowered.buckets),
         vocabulary=VOCABULARY_FILE,
+        segmenters=SEGMENTER_FILES if vocabulary.segmenters else None,
+        prefixes=vocabulary.prefixes,
         text_rules=_TEXT_RULES_FILE,
         graphs=lowered.graphs,
         delegation=lowered.delegation,
@@ -106,7 +110,7 @@ def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
     for index, direction in enumerate(translator.directions):
         for text in (*sample_sentences(direction)[:_GOLDEN_SENTENCES], *_GOLDEN_TEXTS):
             source_ids = search.vocabulary.encode(text)
-            if len(source_ids) < search.max_length:
+            if len(source_ids) <= search.longest_source:
                 yield {
                     "direction": direction,
                     "text": text,

@@ -9,11 +9,12 @@ def bundle_readme(manifest: Manifest) -> str:
     variant, engine = manifest.variant, manifest.engine
     name = _as_text(manifest.checkpoint.name)
     terms = manifest.licence or "Not stated. The terms of the model's training data apply."
+    routing = f" and {variant.routing} routing" if variant.active_experts else ""
     return f"""\
 # {name}, width {variant.width}, {manifest.target} {manifest.precision}
 
 An EDWARD translation model for {_as_text(", ".join(manifest.directions))}, with \
-{variant.total_parameters:,} parameters and {variant.routing} routing.
+{variant.total_parameters:,} parameters{routing}.
 It needs {engine.name} {engine.least_version} or later, and no file outside this folder.
 
 ```python

@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from edward.checkpoint import Checkpoint
-from edward.model.attention import MASKED, KeysValues, padding_bias
-from edward.model.block import MixtureOfExperts
+from edward.model.attention import KeysValues, padding_bias
+from edward.model.block import Block
 from edward.model.transformer import Transformer
-from edward_export.folding import DenseBlock, SparseBlock
+from edward_export.folding import fold
+from edward_export.headroom import residual_scale, scale_residual
 from edward_runtime.manifest import Port
 
 
@@ -37,7 +38,7 @@ class Variant(nn.Module):
     @staticmethod
     def is_sensitive(weight: str) -> bool:
         """Whether a weight stays fp32 at any precision: an error in a router flips a choice."""
-        return ".router." in weight
+        return ".router." in weight or weight.endswith("distances.table")
 
     @staticmethod
     def has_uneven_input(weight: str) -> bool:
@@ -47,7 +48,7 @@ class Variant(nn.Module):
     def cache_ports(self, name: str, batch: int | str, length: int | str) -> list[list[Port]]:
         """The key and the value of each decoder layer, as a graph's inputs or outputs."""
         config = self.model.config
-        shape = (batch, config.heads, length, config.size // config.heads)
+        shape = (batch, config.heads, length, config.head_size)
         return [
             [Port(f"{name}_{side}_{layer}", "float32", shape) for side in ("key", "value")]
             for layer in range(config.decoder_layers)
@@ -68,14 +69,15 @@ class Variant(nn.Module):
         key_position_p: Tensor | None = None,
     ) -> tuple[Tensor, list[KeysValues]]:
         """A padded past needs `key_position_p`: the position of each key, the new one's too."""
-        causal_bias = None
-        if key_position_p is not None:
-            causal_bias = torch.where(key_position_p <= position_1, 0.0, MASKED)[None, None, None]
+        if key_position_p is None:
+            target_bias = self.model.step_bias(position_1, pasts[0])
+        else:
+            target_bias = self.model.target_bias(position_1, key_position_p)
         layers = range(len(self.model.decoder))  # A tracer can index an input, but not iterate it.
         x_btd, presents = self.model.decode(
             self.model.embedding(token_b[:, None], position_1, direction_1),
             [pasts[layer] for layer in layers],
-            causal_bias,
+            target_bias,
             [memories[layer] for layer in layers],
             padding_bias(real_bs),
             partial(_mix, direction_1),
@@ -92,16 +94,16 @@ def cut(checkpoint: Checkpoint, spec: VariantSpec) -> Variant:
     model = checkpoint.model
     kept = [checkpoint.directions.index(direction) for direction in spec.directions]
     direction_nc = model.direction_embedding.weight[kept]
-    fold = SparseBlock if spec.routing == "sparse" else DenseBlock
     # deepcopy takes whatever its memo holds in an object's place, so the full experts are
     # never copied.
     replacements: dict[int, object] = {
-        id(block): fold(block, direction_nc, spec.width)
+        id(block): fold(block, direction_nc, spec.width, spec.routing)
         for block in model.modules()
-        if isinstance(block, MixtureOfExperts)
+        if isinstance(block, Block)
     }
     tags = model.embedding.directions
     replacements[id(tags)] = nn.Parameter(tags[kept], requires_grad=False)
     folded = copy.deepcopy(model, replacements)
     del folded.direction_embedding
+    scale_residual(folded, residual_scale(model, spec.width))
     return Variant(folded).eval()

@@ -77,6 +77,7 @@ def test_the_threshold_learns_through_the_hard_choice():
 @pytest.mark.parametrize("width", [64, 200, 512])
 def test_psi_keeps_the_expected_norm(width):
     torch.manual_seed(0)
-    experts, x_td, gate_te = Experts(1, 64, 1024), torch.randn(500, 64), torch.ones(500, 1)
+    config = ModelConfig(size=64, widths=(1024,))
+    experts, x_td, gate_te = Experts(1, config), torch.randn(500, 64), torch.ones(500, 1)
     narrow, wide = (experts.dense(x_td, gate_te, w).square().mean().item() for w in (width, 1024))
     assert narrow == pytest.approx(wide, rel=0.15)

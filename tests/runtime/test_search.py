@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from edward_runtime.search import Search, length_batches, log_softmax
 
 PAD, START, END, SIZE = 0, 1, 2, 4
-VOCABULARY = SimpleNamespace(pad=PAD, start=START, end=END)
+VOCABULARY = SimpleNamespace(pad=PAD, start=START, end=END, frame=lambda ids, _: [*ids, END])
 sentences = st.lists(st.lists(st.integers(3, 99), min_size=1, max_size=4), min_size=1, max_size=4)
 
 

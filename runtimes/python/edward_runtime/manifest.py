@@ -65,7 +65,7 @@ class VariantInfo(Struct, frozen=True):
 
 class Limits(Struct, frozen=True, omit_defaults=True):
     max_length: Annotated[int, Meta(ge=2)]
-    """Most tokens in a sentence, its end token included."""
+    """Most tokens in a sentence, its end token and any prefix included."""
     buckets: tuple[Annotated[int, Meta(gt=0)], ...] = ()
     """The lengths that the graphs take, rising; none if they take any."""
 
@@ -118,6 +118,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """A graph's `direction` input is an index into this list."""
     limits: Limits
     vocabulary: str
+    segmenters: tuple[str, str] | None = None
+    """SentencePiece models that cut a source and a target into pieces of `vocabulary`."""
+    prefixes: tuple[tuple[str, ...], ...] = ()
+    """For each direction, the pieces that go before a source's own; or none at all."""
     text_rules: str
     """The file of tables for text handling."""
     graphs: Graphs
@@ -127,3 +131,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     credits: tuple[str, ...]
     validation: Validation | None
     files: dict[str, File]
+
+    def __post_init__(self) -> None:
+        if len(self.prefixes) not in (0, len(self.directions)):
+            raise ValueError("it needs as many prefixes as directions")
+        if any(len(prefix) + 1 >= self.limits.max_length for prefix in self.prefixes):
+            raise ValueError("a prefix leaves no room for a sentence")

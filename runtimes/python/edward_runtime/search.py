@@ -18,12 +18,16 @@ _ROW_COST = 16  # What a row's logits weigh, in tokens.
 
 @dataclass(frozen=True)
 class Search:
-    """Translates batches of bare token ids, each shorter than `max_length`."""
+    """Translates batches of bare token ids, each of at most `longest_source`."""
 
     backend: Backend
     vocabulary: Vocabulary
     max_length: int
     cancel: Event | None = None
+
+    @property
+    def longest_source(self) -> int:
+        return self.max_length - self.vocabulary.frame_length
 
     def run(self, sources: Sentences, direction: int, beam: int = 1) -> list[list[int]]:
         if beam > 1:
@@ -77,8 +81,8 @@ class Search:
         return [beam.best() for beam in beams]
 
     def _begin(self, sources: Sentences, direction: int) -> tuple[Decoding, Ids]:
-        ended = [[*source, self.vocabulary.end] for source in sources]
-        decoding = self.backend.encode(*pad(ended, self.vocabulary.pad), direction)
+        framed = [self.vocabulary.frame(source, direction) for source in sources]
+        decoding = self.backend.encode(*pad(framed, self.vocabulary.pad), direction)
         return decoding, np.full(len(sources), self.vocabulary.start, dtype=np.int64)
 
     def _step(self, decoding: Decoding, token_b: Ids) -> Floats:

@@ -52,7 +52,7 @@ class RawTranslation(Translation):
 
     def _parts(self, line: str) -> Iterator[list[int]]:
         """The line's tokens, split between words where the model cannot take them all at once."""
-        vocabulary, limit = self.search.vocabulary, self.search.max_length - 1
+        vocabulary, limit = self.search.vocabulary, self.search.longest_source
         ids, start = vocabulary.encode(line), 0
         while start < len(ids):
             end = len(ids)

@@ -17,7 +17,7 @@ from edward_runtime.text.glossary import Glossary
 from edward_runtime.text.planner import Planner
 from edward_runtime.text.rules import TextRules
 from edward_runtime.translation import PlannedTranslation, RawTranslation, Translation
-from edward_runtime.vocabulary import Vocabulary, utf8
+from edward_runtime.vocabulary import Segmenter, Vocabulary, utf8
 
 MAX_BEAM = 64
 
@@ -116,7 +116,7 @@ class Translator:
             return RawTranslation(search, index, beam)
         if index not in self._planners:  # Two threads may each build it, which does no harm.
             self._planners[index] = Planner(
-                self._rules, self.directions[index], search.vocabulary, search.max_length - 1
+                self._rules, self.directions[index], search.vocabulary, search.longest_source
             )
         return PlannedTranslation(search, index, beam, self._planners[index], glossary)
 
@@ -132,9 +132,15 @@ def _lines_of(text: str) -> list[str]:
 def load_search(bundle: Bundle, threads: int = 1) -> Search:
     if not 1 <= threads <= 1024:
         raise EdwardError(f"cannot run on {threads} threads.\nChoose 1 to 1024.")
-    file = bundle.file(bundle.manifest.vocabulary)
-    vocabulary = Vocabulary(file.read_bytes(), str(file))
+    vocabulary = load_vocabulary(bundle)
     return Search(load_backend(bundle, threads), vocabulary, bundle.manifest.limits.max_length)
+
+
+def load_vocabulary(bundle: Bundle) -> Vocabulary:
+    manifest = bundle.manifest
+    table, *others = map(bundle.file, (manifest.vocabulary, *(manifest.segmenters or ())))
+    segmenters = [Segmenter(file.read_bytes(), str(file)) for file in others]
+    return Vocabulary(table.read_bytes(), str(table), segmenters, manifest.prefixes)
 
 
 def load_rules(bundle: Bundle) -> TextRules:

@@ -22,11 +22,12 @@ from edward_export.variant import Variant
 # Weights are uint8 around this zero: int8 ones overflow the 16-bit sums of AVX2, in silence.
 _ZERO = 128
 _ELEMENTWISE = {
-    "add": "Add",
+    "sub": "Sub",
     "mul": "Mul",
     "ge": "GreaterOrEqual",
     "minimum": "Min",
     "where": "Where",
+    "relu": "Relu",
     "sigmoid": "Sigmoid",
     "sin": "Sin",
     "cos": "Cos",
@@ -39,6 +40,14 @@ class _Weight:
 
     name: str
     tensor: Tensor
+
+
+@dataclass(frozen=True)
+class _Bias:
+    """What hides or favours keys, as the two inputs that MultiHeadAttention has for it."""
+
+    mask: Value | None = None
+    added: Value | None = None
 
 
 class _Tracer(fx.Tracer):
@@ -83,6 +92,7 @@ class Lowering:
         return args[0]
 
     def _apply(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        kwargs = {key: value for key, value in kwargs.items() if key not in ("device", "inplace")}
         if name in _ELEMENTWISE:
             return self._op(_ELEMENTWISE[name], *map(self._plain, args))
         return getattr(self, f"_{name}")(*args, **kwargs)
@@ -110,12 +120,13 @@ class Lowering:
             return self._op("Add", product, self._plain(bias)) if bias else product
         zero = self.graph.constant(np.array(_ZERO, np.uint8))
         kind = "com.microsoft.DynamicQuantizeMatMul"
-        if bias or not self.variant.has_uneven_input(weight.name):
+        if not self.variant.has_uneven_input(weight.name):
             return self._op(kind, x, matrix, scales, zero, self._plain(bias))
         # The operator rounds all tokens on one scale, so a loud one would drown the others.
         peak = self._op("Add", self._amax(self._op("Abs", x), -1, keepdim=True), 1e-9)
         product = self._op(kind, self._op("Div", x, peak), matrix, scales, zero)
-        return self._op("Mul", product, peak)
+        product = self._op("Mul", product, peak)
+        return self._op("Add", product, self._plain(bias)) if bias else product
 
     def _embedding(self, ids: Value, table: _Weight, **_: object) -> Value:
         if table.name != self.variant.TIED:
@@ -132,21 +143,28 @@ class Lowering:
         scale, shift = self._plain(weight), self._plain(bias)
         return self._op("LayerNormalization", x, scale, shift, epsilon=eps)
 
+    def _rms_norm(self, x: Value, _: object, weight: _Weight, eps: float) -> Value:
+        # Opset 18 has no operator for it, but ONNX Runtime fuses this very spelling.
+        mean = self._op("ReduceMean", self._op("Pow", x, 2.0), [-1])
+        root = self._op("Sqrt", self._op("Add", mean, eps))
+        return self._op("Mul", self._op("Div", x, root), self._plain(weight))
+
     # Attention
 
-    def _padding_bias(self, mask: Value) -> Value:
-        return mask  # MultiHeadAttention takes the mask itself.
+    def _padding_bias(self, mask: Value) -> _Bias:
+        return _Bias(mask)
 
     def _split_heads(self, x: Value, heads: int) -> Value:
         return self._op("Transpose", self._unflatten(x, 2, (heads, -1)), perm=[0, 2, 1, 3])
 
-    def _attend(self, query: Value, memory: list[Value], mask: Value, heads: int) -> Value:
-        return self._attention(1, heads, query, *memory, None, mask)[0]
+    def _attend(self, query: Value, memory: list[Value], bias: _Bias, heads: int) -> Value:
+        return self._attention(1, heads, query, *memory, None, bias.mask)[0]
 
     def _attend_to_self(
-        self, projected: Value, past: list[Value] | None, mask: Value | None, heads: int
+        self, projected: Value, past: list[Value] | None, bias: _Bias | Value | None, heads: int
     ) -> tuple[Value, list[Value]]:
-        inputs = [*self._chunk(projected, 3, dim=-1), None, mask, None, *(past or ())]
+        bias = bias if isinstance(bias, _Bias) else _Bias(added=bias)
+        inputs = [*self._chunk(projected, 3, dim=-1), None, bias.mask, bias.added, *(past or ())]
         mixed, *present = self._attention(3 if past else 1, heads, *inputs)
         return mixed, present
 
@@ -178,8 +196,25 @@ class Lowering:
 
     # Everything else
 
-    def _silu(self, x: Value, **_: object) -> Value:
+    def _add(self, x: Value | _Bias, y: Any) -> Value | _Bias:
+        if isinstance(x, _Bias):
+            return _Bias(x.mask, y)
+        return self._op("Add", x, self._scalar(y) if isinstance(y, int) else self._plain(y))
+
+    def _silu(self, x: Value) -> Value:
         return self._op("com.microsoft.QuickGelu", x, alpha=1.0)
+
+    def _gelu(self, x: Value, approximate: str) -> Value:
+        return self._op(f"com.microsoft.{'FastGelu' if approximate == 'tanh' else 'Gelu'}", x)
+
+    def _clamp(self, x: Value, least: int, most: int) -> Value:
+        return self._op("Clip", x, self._scalar(least), self._scalar(most))
+
+    def _permute(self, x: Value, *order: int) -> Value:
+        return self._op("Transpose", x, perm=order)
+
+    def _getattr(self, _: Value, name: str) -> None:
+        assert name == "device", "a graph has no device, and no other attribute is lowered"
 
     def _normalize(self, x: Value, p: int, dim: int, **_: object) -> Value:
         return self._op("LpNormalization", x, p=p, axis=dim)

@@ -80,6 +80,7 @@ class Planner:
         self._alphabet, self._stand_ins = spans.Alphabet(rules.alphabet), StandIns(rules.stand_ins)
         self._numbers, self._splitter = Numbers(source, target), Splitter(source)
         self._speller = Speller(vocabulary, source.determiners)
+        self._target_speller = Speller(vocabulary.target, ())
         self._adds_spaces = target.spaces and not source.spaces
 
     def plan(self, text: str, glossary: Glossary | None = None) -> list[Part]:
@@ -98,7 +99,7 @@ class Planner:
         passage = request.passage
         text = self.tidy(request, answer)
         if not passage.opens_sentence and not passage.shouted:
-            text = self._speller.continuing(text)
+            text = self._target_speller.continuing(text)
         if request.is_checked:
             return self._stand_ins.restore(text, request.shown, passage.line, request.runs)
         # Better untranslated than gone.

@@ -1,0 +1,150 @@
+"""`edward import`, as a function."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import torch
+
+from edward.accelerators import choose_device
+from edward.checkpoint import Description, with_weights, write_checkpoint
+from edward.data.batches import pair_batches
+from edward.data.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
+from edward.data.prepare import TrainingText
+from edward.importers import marian, t5
+from edward.importers.calibration import calibrate, calibration_pairs
+from edward.importers.conversion import Conversion
+from edward.importers.pretrained import Pretrained
+from edward.lists import listed
+from edward.locations import SAMPLE_CORPUS
+from edward.memory import explain_out_of_memory
+from edward.model.transformer import Transformer
+from edward.progress import SILENT, Progress
+from edward.storage import check_replaceable, locked, staged
+from edward.train.run_folder import own_files
+from edward_runtime.errors import EdwardError
+from edward_runtime.installation import require_modules
+
+_IMPORTERS = {"t5": t5.convert, "marian": marian.convert}
+_SAMPLE_PAIRS = 500
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    checkpoint: Path
+    architecture: str
+    directions: tuple[str, ...]
+    widths: tuple[int, ...]
+    licence: str
+    """Empty if the source states none."""
+
+
+class _Kind(msgspec.Struct):
+    model_type: str = "of no stated type"
+
+
+def import_model(
+    name_or_folder: str | Path,
+    *,
+    out: str | Path,
+    calibrate_on: Sequence[str | Path] | str | Path = (),
+    directions: Sequence[str] = (),
+    layout: Layout | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> ImportResult:
+    """Write a T5 or Marian model as the checkpoint `out`. Calibration makes it elastic."""
+    require_modules(["huggingface_hub"], "Importing", "edward-nmt[import]")
+    folder, where, asked = Path(out), choose_device(device), listed(directions)
+    places = [calibrate_on] if isinstance(calibrate_on, str | Path) else calibrate_on
+    with locked(folder), explain_out_of_memory("Import a smaller model."):
+        if own_files(folder) and not overwrite:
+            raise EdwardError(
+                f"{folder} already holds a checkpoint.\n"
+                "Replace it with --overwrite, or choose another --out."
+            )
+        check_replaceable(folder, "checkpoint", own_files)
+        corpora = [open_corpus(place, layout, asked, progress) for place in places]
+
+        progress.status(f"Reading {name_or_folder}")
+        source = Pretrained.open(name_or_folder)
+        architecture = source.document("config.json", _Kind).model_type
+        description, conversion, model = _convert(source, architecture, asked)
+        if not description.licence:
+            progress.note(
+                f"{source.name} states no licence. Find out its terms before you ship it."
+            )
+
+        vocabulary, sample = conversion.vocabulary, _packaged_sample(description.directions)
+        if corpora:
+            text = _text(corpora, description.directions, progress)
+            sample = [pair for pair in sample if pair.direction not in text.directions]
+            sample += text.validation_sample(_SAMPLE_PAIRS)
+            pairs, length = calibration_pairs(text), model.config.max_length
+            batches = list(pair_batches(pairs, vocabulary, description.directions, length))
+            model = calibrate(model.to(where), batches, progress)
+            description = msgspec.structs.replace(description, model=model.config)
+        with staged(folder, "checkpoint", own_files) as partial:
+            write_checkpoint(partial, description, model.state_dict(), vocabulary, sample)
+    widths = model.config.widths
+    return ImportResult(folder, architecture, description.directions, widths, description.licence)
+
+
+def _convert(
+    source: Pretrained, architecture: str, directions: Sequence[str]
+) -> tuple[Description, Conversion, Transformer]:
+    if architecture not in _IMPORTERS:
+        raise source.refusal(
+            f"it is a model {architecture if ' ' in architecture else f'of type {architecture}'}",
+            "Give a T5 or a Marian (Opus-MT) model",
+        )
+    try:
+        conversion = _IMPORTERS[architecture](source, directions)
+        vocabulary, config, count = (
+            conversion.vocabulary,
+            conversion.config,
+            len(conversion.directions),
+        )
+        description = Description(
+            directions=conversion.directions,
+            model=config,
+            segmenters=bool(vocabulary.segmenters),
+            prefixes=vocabulary.prefixes,
+            licence=source.licence(),
+            credits=source.credits(),
+        )
+        # The prefix tells the direction. The embedding waits for the experts of an upcycling.
+        direction_nc = torch.randn(
+            count, config.direction_size, generator=torch.Generator().manual_seed(0)
+        )
+        weights = conversion.weights | {
+            "embedding.directions": torch.zeros(count, config.size),
+            "direction_embedding.weight": direction_nc * config.direction_size**-0.5,
+        }
+        return description, conversion, with_weights(description, weights)
+    except KeyError as error:
+        raise source.refusal(f"it has no weight {error}", "Give a whole encoder-decoder") from error
+    except (ValueError, IndexError, RuntimeError, ZeroDivisionError) as error:
+        raise source.refusal(str(error).rstrip("."), "Check its config.json and weights") from error
+
+
+def _text(corpora: Sequence[Corpus], known: Sequence[str], progress: Progress) -> TrainingText:
+    covered = {direction for corpus in corpora for direction in shared_directions(corpus, known)}
+    if others := [direction for direction in known if direction not in covered]:
+        progress.note(
+            f"No calibration text for {', '.join(others)}: use only the full width there, "
+            "or give a corpus for each."
+        )
+    return TrainingText(corpora, [direction for direction in known if direction in covered])
+
+
+def _packaged_sample(directions: Sequence[str]) -> list[SamplePair]:
+    corpus = open_corpus(SAMPLE_CORPUS)
+    return [
+        SamplePair(direction, *pair)
+        for direction in filter(corpus.gives, directions)
+        for pair in islice(corpus.pairs("valid", direction), _SAMPLE_PAIRS)
+    ]

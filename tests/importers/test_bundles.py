@@ -1,0 +1,132 @@
+"""An imported model exports like any other."""
+
+import copy
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from edward.checkpoint import load_checkpoint
+from edward.reference import Reference
+from edward.translate import translate
+from edward_export import export, headroom
+from edward_export.unbatched import Encode, Step
+from edward_export.variant import VariantSpec, cut
+from edward_runtime import EdwardError, Translator
+from edward_runtime.bundle import Bundle
+from edward_runtime.translator import load_search
+
+SOURCE, TARGET = [*range(40, 58), 1], list(range(70, 86))
+
+
+@pytest.fixture(scope="module")
+def few_pairs(held_out, tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "valid.tsv"
+    path.write_text("".join(f"{a}\t{b}\n" for a, b in [("en", "de"), *held_out[:4]]), "utf-8")
+    return path
+
+
+def reference_logits(checkpoint, width, direction):
+    decoding = Reference(checkpoint.model, width).encode(
+        np.array([SOURCE]), np.array([len(SOURCE)]), checkpoint.directions.index(direction)
+    )
+    return np.concatenate([decoding.step(np.array([token])) for token in TARGET])
+
+
+@torch.no_grad()
+def padded_logits(variant, slots=24):
+    """As a mobile target runs it: one sentence, with a padded source and past."""
+    source_1s = torch.tensor([SOURCE + [0] * (slots - len(SOURCE))])
+    mask_1s, direction_1 = (torch.arange(slots) < len(SOURCE))[None], torch.tensor([0])
+    memories = Encode(variant)(source_1s, mask_1s, direction_1)
+    pasts, logits = [torch.zeros_like(memory) for memory in memories], []
+    for position, token in enumerate(TARGET):
+        now = torch.tensor([token]), torch.tensor([position])
+        logits_1v, *added = Step(variant)(*now, mask_1s, direction_1, *memories, *pasts)
+        for past, new in zip(pasts, added, strict=True):
+            past[:, :, position] = new[:, :, 0]
+        logits.append(logits_1v)
+    return torch.cat(logits).float().numpy()
+
+
+def test_a_narrow_bundle_of_a_later_direction_passes_the_fp32_gate(
+    kind, imported, few_pairs, tmp_path
+):
+    [bundle] = export(
+        imported(kind),
+        widths=[32],
+        precisions=["fp32"],
+        directions=["en-de"],
+        validate_on=few_pairs,
+        out=tmp_path / "bundle",
+    )
+    assert bundle.validation.passed, bundle.validation.failures
+    text = "Good morning, <b>{name}</b> 🙂"
+    [expected] = translate(imported(kind), [text], direction="en-de", width=32)
+    assert Translator.load(bundle.path).translate(text) == expected
+    assert all(span in expected for span in ("<b>", "{name}", "🙂"))
+
+    readme = (bundle.path / "README.md").read_text(encoding="utf-8")
+    assert "cc-by-4.0" in readme and "Developed by A Model Maker" in readme
+
+
+def test_int8_stays_close(kind, imported, bundle_for):
+    checkpoint = load_checkpoint(imported(kind))
+    search = load_search(Bundle.open(bundle_for(checkpoint.path, width=32)))
+    direction = checkpoint.directions.index("en-de")
+    decoding = search.backend.encode(np.array([SOURCE]), np.array([len(SOURCE)]), direction)
+    actual_tv = np.concatenate([decoding.step(np.array([token])) for token in TARGET])
+    expected_tv = reference_logits(checkpoint, 32, "en-de")
+    assert np.abs(actual_tv - expected_tv).mean() < 0.05 * expected_tv[:, :-1].std()
+
+
+def test_a_padded_past_gives_the_same_logits(kind, imported):
+    checkpoint = load_checkpoint(imported(kind))
+    variant = cut(checkpoint, VariantSpec(48, ("en-de",), "dense"))
+    expected_tv = reference_logits(checkpoint, 48, "en-de")
+    np.testing.assert_allclose(padded_logits(variant), expected_tv, atol=1e-4)
+
+
+def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported, monkeypatch):
+    checkpoint = load_checkpoint(imported("t5"))
+    loud = replace(checkpoint, model=copy.deepcopy(checkpoint.model))
+    for layer in (loud.model.encoder[-1], loud.model.decoder[-1]):
+        layer.experts.shared.up *= 300
+        layer.experts.shared.down *= 300
+    spec, expected_tv = VariantSpec(64, ("en-de",), "dense"), reference_logits(loud, 64, "en-de")
+    np.testing.assert_allclose(padded_logits(cut(loud, spec)), expected_tv, atol=1e-4)
+    np.testing.assert_allclose(padded_logits(cut(loud, spec).half()), expected_tv, atol=0.05)
+
+    monkeypatch.setattr(headroom, "_PEAK", 2.0**40)
+    assert not np.isfinite(padded_logits(cut(loud, spec).half())).all()
+
+
+def test_the_prefix_counts_towards_the_limit(imported, bundle_for):
+    bundle = Bundle.open(bundle_for(imported("t5"), width=32))
+    search, lengths = load_search(bundle), []
+
+    class Mute:
+        def encode(self, source_bs, length_b, direction):
+            lengths.append(source_bs.shape[1])
+            return self
+
+        def step(self, token_b):
+            return np.eye(4, dtype=np.float32)[[search.vocabulary.end] * len(token_b)]
+
+    translator = Translator(replace(search, backend=Mute(), max_length=64), ["en-fr", "en-de"])
+    for direction in translator.directions:
+        for words in range(1, 64):
+            translator.translate("a " * words, direction)
+    assert max(lengths) == 64
+
+
+@pytest.mark.parametrize("prefixes", [[["▁no-such-piece"], []], [[]], [["▁"] * 255, []]])
+def test_a_bundle_with_broken_prefixes_is_refused(prefixes, imported, bundle_for, tmp_path):
+    bundle = shutil.copytree(bundle_for(imported("t5"), width=32), tmp_path / "bundle")
+    manifest = json.loads((bundle / "manifest.json").read_bytes())
+    (bundle / "manifest.json").write_text(json.dumps(manifest | {"prefixes": prefixes}))
+    with pytest.raises(EdwardError, match="prefix"):
+        Translator.load(bundle)

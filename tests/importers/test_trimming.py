@@ -1,0 +1,88 @@
+"""`--trim-vocabulary`, for each kind of vocabulary."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edward.checkpoint import load_checkpoint
+from edward.locations import SAMPLE_CORPUS
+from edward.progress import SILENT
+from edward.translate import translate
+from edward_export import export, validate
+from edward_export.trimming import trim
+from edward_runtime import Translator
+
+LINES = {
+    language: (SAMPLE_CORPUS / f"train.{language}").read_text(encoding="utf-8").splitlines()
+    for language in ("en", "de")
+}
+
+
+@pytest.fixture(scope="module")
+def few_pairs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("few")
+    for language, lines in LINES.items():
+        (folder / f"train.{language}").write_text("\n".join(lines[:10]), encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(params=["starter", "t5", "flan", "tagged"])
+def checkpoint(request, imported):
+    return "starter" if request.param == "starter" else imported(request.param)
+
+
+def test_the_corpus_keeps_its_pieces_and_any_other_text_its_letters(checkpoint, few_pairs):
+    whole = load_checkpoint(checkpoint)
+    trimmed = trim(whole, ["en-de"], few_pairs, None, SILENT).vocabulary
+    assert len(trimmed) < 0.8 * len(whole.vocabulary)
+
+    def spelt(vocabulary, text):
+        return [vocabulary.decode([token]) for token in vocabulary.encode(text)]
+
+    for source, target in zip(LINES["en"][:10], LINES["de"], strict=False):
+        assert spelt(trimmed, source) == spelt(whole.vocabulary, source)
+        assert spelt(trimmed.target, target) == spelt(whole.vocabulary.target, target)
+
+    @given(st.sampled_from(LINES["en"]) | st.text(max_size=30))
+    def survives(text):
+        before, after = (v.decode(v.encode(text)) for v in (whole.vocabulary, trimmed))
+        assert after == before
+
+    survives()
+
+
+def test_a_trimmed_bundle_is_smaller_exact_and_can_be_validated_again(
+    checkpoint, few_pairs, tmp_path
+):
+    options = {
+        "widths": [64],
+        "precisions": ["fp32"],
+        "directions": ["en-de"],
+        "out": tmp_path / "b",
+    }
+    [whole] = export(checkpoint, validate=False, **options)
+    [trimmed] = export(checkpoint, trim_vocabulary=few_pairs, validate=False, **options)
+    assert trimmed.bytes < whole.bytes
+    verdict = validate(trimmed.path, corpus=few_pairs / "train")
+    assert verdict.passed and verdict.identical_fraction == 1
+
+
+def test_the_gate_shows_what_trimming_costs(edward, few_pairs):
+    flags = ["--width", 256, "--trim-vocabulary", few_pairs, "--json"]
+    [bundle] = edward("export", "starter", *flags, "--max-drop", 5).json["bundles"]
+    assert bundle["path"] is None
+    assert bundle["validation"]["cut_chrf_delta"] < -5
+
+
+def test_on_its_corpus_a_trimmed_model_translates_as_before(few_pairs, tmp_path):
+    options = {"widths": [256], "precisions": ["fp32"], "validate": False}
+    [result] = export("starter", trim_vocabulary=SAMPLE_CORPUS, out=tmp_path / "b", **options)
+    before = translate("starter", LINES["de"][:40], direction="de-en")
+    after = Translator.load(result.path).translate_batch(LINES["de"][:40], "de-en")
+    assert sum(a == b for a, b in zip(before, after, strict=True)) >= 25
+
+
+def test_a_direction_that_the_corpus_lacks_is_refused(edward, imported, few_pairs):
+    run = edward("export", imported("t5"), "--trim-vocabulary", few_pairs, "--no-validate")
+    assert run.status == 2
+    assert "has no en-fr" in run.err and "--direction" in run.err

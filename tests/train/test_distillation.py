@@ -1,0 +1,108 @@
+import gzip
+import shutil
+from pathlib import Path
+
+import pytest
+
+from edward.checkpoint import load_checkpoint
+from edward.locations import SAMPLE_CORPUS
+from edward.progress import SILENT
+from edward.train.plan import Request, plan_new
+from edward.translate import translate
+from edward_runtime import Translator
+
+
+def lines(path):
+    return path.read_text(encoding="utf-8").splitlines()
+
+
+def examples(corpora, teachers, out, directions=(), split="train"):
+    """What a student would learn from, by direction."""
+    text = plan_new(
+        Request(corpora, directions, "tiny", {}, None, None, teachers), out, SILENT
+    ).text
+    return {direction: list(text.pairs(split, direction)) for direction in text.directions}
+
+
+@pytest.fixture
+def english(toy_corpus, tmp_path):
+    path = tmp_path / "numbers.en.gz"
+    path.write_bytes(gzip.compress((toy_corpus / "train.en").read_bytes()))
+    return path
+
+
+def test_a_student_learns_both_directions_from_text_in_one_language(
+    edward, english, tiny_checkpoint, toy_corpus
+):
+    command = ["train", english, "--teacher", tiny_checkpoint, "--preset", "tiny", "--steps", 200]
+    run = edward(*command, "--direction", "en-de,de-en", "--out", "student")
+    assert run.status == 0 and "back-translated" in run.err
+    results = edward("evaluate", "student", toy_corpus, "--width", 64, "--json").json["results"]
+    assert len(results) == 2 and all(result["chrf"] > 80 for result in results)
+    assert "Distilled from tiny" in load_checkpoint("student").description.credits[0]
+    assert edward("train", "--resume", "--out", "student", "--steps", 202).status == 0
+
+
+def test_each_direction_takes_its_first_teacher_or_else_the_corpus(bundle_for, tmp_path):
+    one_way = bundle_for(directions=["de-en"])
+    german, english = (lines(SAMPLE_CORPUS / f"train.{side}") for side in ("de", "en"))
+    taught = list(translate(one_way, german))
+    assert taught != english
+    assert examples([SAMPLE_CORPUS], [one_way], tmp_path / "out") == {
+        "de-en": list(zip(german, taught, strict=True)),
+        "en-de": list(zip(english, german, strict=True)),
+    }
+    both = examples([SAMPLE_CORPUS], [one_way, "starter"], tmp_path / "out")
+    assert [target for _, target in both["de-en"]] == taught
+    assert [target for _, target in both["en-de"]] != german
+
+    valid = examples([SAMPLE_CORPUS], [one_way], tmp_path / "out", split="valid")
+    assert [target for _, target in valid["de-en"]] == lines(SAMPLE_CORPUS / "valid.en")
+
+
+def test_no_line_is_translated_twice(english, tiny_checkpoint, tmp_path, monkeypatch):
+    chunks, stock = [], Translator.translate_batch
+
+    def interrupted_once(self, texts, *arguments):
+        chunks.append(texts)
+        if len(chunks) == 2:
+            raise KeyboardInterrupt
+        return stock(self, texts, *arguments)
+
+    monkeypatch.setattr(Translator, "translate_batch", interrupted_once)
+    job = ([english], [tiny_checkpoint], tmp_path / "out")
+    with pytest.raises(KeyboardInterrupt):
+        examples(*job)
+    first = examples(*job)
+    assert list(first) == ["en-de"]
+    assert chunks[1] == chunks[2] and chunks.count(chunks[0]) == 1
+
+    calls = len(chunks)
+    assert examples(*job) == first and len(chunks) == calls
+    min((tmp_path / "teachers").iterdir()).write_text('["cut sho')
+    assert examples(*job) == first and len(chunks) == calls + 1
+
+
+def test_another_teacher_does_not_read_the_cache(tiny_checkpoint, tmp_path):
+    job = ([SAMPLE_CORPUS / "valid.en"], [tmp_path / "teacher"], tmp_path / "out")
+    shutil.copytree(tiny_checkpoint, tmp_path / "teacher")
+    before = examples(*job)
+    shutil.rmtree(tmp_path / "teacher")
+    shutil.copytree(load_checkpoint("starter").path, tmp_path / "teacher")
+    assert examples(*job) != before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "needs text"),
+        (["text.fr"], "nothing can be learned from text.fr"),
+        ([SAMPLE_CORPUS, "--direction", "de-en,fr-en"], "no text for fr-en"),
+        ([SAMPLE_CORPUS, "--teacher", "nowhere"], "nowhere does not exist"),
+    ],
+)
+def test_a_lesson_that_cannot_be_given_is_refused(arguments, words, edward):
+    Path("text.fr").write_text("Bonjour.\n")
+    run = edward("train", *arguments, "--teacher", "starter", "--out", "out")
+    assert run.status == 2 and words in run.err
+    assert [path.name for path in Path().iterdir()] == ["text.fr"]
