@@ -214,7 +214,7 @@ def test_tflite_runtime_translates_int8_like_litert(old_python, old_int8):
     lines = [*sample_sentences("de-en")[:40], " ".join(["Der Hund und die Katze,"] * 8)]
     expected = Translator.load(old_int8.path).translate_batch(lines, "de-en")
     actual = translate_with(old_python, old_int8, lines)
-    # The two round activations differently, which may change a close choice.
+    # Their kernels differ in the last bits, which may change a close choice.
     assert np.mean(np.equal(actual, expected)) >= 0.8 and chrf(actual, expected) >= 93
 
 
