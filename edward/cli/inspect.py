@@ -26,9 +26,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         )
     if manifest := found.manifest:
         proof = "passed its gate" if manifest.validation else "not validated"
-        facts.append(
-            f"{manifest.target} {manifest.precision}, {manifest.variant.routing} routing, {proof}."
-        )
+        cut = manifest.variant
+        routing = f"{cut.routing} routing" if cut.active_experts else "no routing"
+        facts.append(f"{manifest.target} {manifest.precision}, {routing}, {proof}.")
     experts = "active experts (assumed)" if found.kind == "preset" else "active experts"
     rows = [
         [

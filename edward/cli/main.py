@@ -4,6 +4,7 @@ Command modules import their work inside `run`, so that `--help` never waits for
 """
 
 import argparse
+import atexit
 import logging
 import os
 import signal
@@ -12,12 +13,12 @@ import warnings
 from collections.abc import Sequence
 
 from edward.cli import bench, corpus, evaluate, export, import_, inspect, train, translate, validate
-from edward.cli.command import Outcome
+from edward.cli.command import BAD_INPUT, Outcome
 from edward.cli.console import Console, printable, silence
 from edward_runtime import EdwardError, __version__
 
 _COMMANDS = (train, import_, export, validate, translate, evaluate, bench, inspect, corpus)
-_BAD_INPUT, _INTERRUPTED = 2, 130
+_INTERRUPTED = 130
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -43,10 +44,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments, console = build_parser().parse_args(argv), Console()
+    arguments = build_parser().parse_args(argv)
+    console = Console(arguments.verbose)
     if not arguments.verbose:
         warnings.simplefilter("ignore")
         logging.disable(logging.WARNING)
+        atexit.register(silence, 2)  # LiteRT logs from native code as it is freed.
     # PyTorch's threads spin for so long by default that on a busy machine they all but stop.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
@@ -59,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _print(outcome, arguments.json)
         return outcome.status
     except BrokenPipeError:
-        silence(sys.stdout)
+        silence(sys.stdout.fileno())
         return outcome.status
     except (EdwardError, OSError) as error:
         if arguments.verbose:
@@ -68,7 +71,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.error(message)
         if arguments.json:
             _print(Outcome({"error": message}, ""), as_json=True)
-        return _BAD_INPUT
+        return BAD_INPUT
     except KeyboardInterrupt as interruption:
         console.note(f"Interrupted. {interruption}".strip())
         return _INTERRUPTED

@@ -69,9 +69,9 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         progress=console,
     )
     rows = [(score.direction, score.width, f"{score.bleu:.1f}") for score in result.valid]
+    experts = f", with {result.active_experts:.2f} active experts" if result.active_experts else ""
     summary = (
-        f"{result.steps:,} steps at {result.tokens_per_second:,.0f} tokens/s, with "
-        f"{result.active_experts:.2f} active experts. "
+        f"{result.steps:,} steps at {result.tokens_per_second:,.0f} tokens/s{experts}. "
         f"{result.checkpoint} keeps the weights of step {result.best_step:,}."
     )
     return Outcome(result, f"{table(['direction', 'width', 'valid BLEU'], rows)}\n\n{summary}")

@@ -29,6 +29,13 @@ class Conversion:
     """By our names. Those that stand for a direction are added later."""
 
 
+def embedding_tables(stored: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+    """For looking up and for the logits. A file may keep a tied table under any of its names."""
+    names = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
+    tokens_vd = stored[next((name for name in names if name in stored), names[0])]
+    return tokens_vd, stored.get("lm_head.weight", tokens_vd)
+
+
 def attention_weights(
     layer: str, parts: Mapping[str, Tensor], kind: str = "weight", cross: bool = False
 ) -> dict[str, Tensor]:

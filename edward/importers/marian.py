@@ -11,7 +11,7 @@ from sentencepiece import sentencepiece_model_pb2
 from torch import Tensor
 
 from edward.data.languages import language_named, language_tag, matching, spell_direction
-from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights
+from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights, embedding_tables
 from edward.importers.pretrained import Pretrained
 from edward.model.config import ModelConfig, Positive
 from edward_runtime.directions import languages_of
@@ -56,9 +56,7 @@ def convert(source: Pretrained, asked: Sequence[str]) -> Conversion:
     vocabulary = Vocabulary(_table(ids), name, segmenters, list(prefixes.values()))
 
     stored = {name.removeprefix("model."): weight for name, weight in source.weights().items()}
-    tables = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
-    tokens_vd = stored[next((name for name in tables if name in stored), tables[0])]
-    head_vd = stored.get("lm_head.weight", tokens_vd)
+    tokens_vd, head_vd = embedding_tables(stored)
     config = ModelConfig(
         size=theirs.d_model,
         heads=theirs.encoder_attention_heads,
@@ -153,8 +151,11 @@ def _table(ids: Mapping[str, int]) -> bytes:
     schema: Any = sentencepiece_model_pb2  # Generated at run time, so it has no types.
     model, kinds = schema.ModelProto(), schema.ModelProto.SentencePiece
     for piece in sorted(ids, key=ids.__getitem__):
-        kind = kinds.CONTROL if piece in (_PAD, _END) or _TAG.fullmatch(piece) else kinds.NORMAL
-        model.pieces.add(piece=piece, type=kinds.UNKNOWN if piece == _UNKNOWN else kind)
+        is_text = piece not in (_PAD, _END, "") and not _TAG.fullmatch(piece)
+        kind = kinds.NORMAL if is_text else kinds.CONTROL
+        model.pieces.add(
+            piece=piece or "<empty>", type=kinds.UNKNOWN if piece == _UNKNOWN else kind
+        )
     return bytes(model.SerializeToString())
 
 

@@ -80,10 +80,9 @@ class Pretrained:
             facts = metadata_load(self.folder / "README.md") or {}
         except Exception:  # No card, or one that is not YAML. Its errors share no base class.
             return ""
-        stated = (facts.get(key) for key in ("license", "license_name", "license_link"))
-        return ", ".join(
-            ", ".join(map(str, v)) if isinstance(v, list) else str(v) for v in stated if v
-        )
+        stated = [facts.get(key) for key in ("license", "license_name", "license_link")]
+        terms = (term for one in stated for term in (one if isinstance(one, list) else [one]))
+        return ", ".join(str(term) for term in terms if term)
 
     def credits(self) -> tuple[str, ...]:
         origin = self.folder.resolve().name

@@ -15,7 +15,6 @@ from edward.data.corpus import Corpus, Layout, SamplePair, open_corpus, shared_d
 from edward.data.prepare import TrainingText
 from edward.importers import marian, t5
 from edward.importers.calibration import calibrate, calibration_pairs
-from edward.importers.conversion import Conversion
 from edward.importers.pretrained import Pretrained
 from edward.lists import listed
 from edward.locations import SAMPLE_CORPUS
@@ -26,9 +25,10 @@ from edward.storage import check_replaceable, locked, staged
 from edward.train.run_folder import own_files
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import require_modules
+from edward_runtime.vocabulary import Vocabulary
 
 _IMPORTERS = {"t5": t5.convert, "marian": marian.convert}
-_SAMPLE_PAIRS = 500
+_SAMPLE_PAIRS = 200
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ImportResult:
 
 
 class _Kind(msgspec.Struct):
-    model_type: str = "of no stated type"
+    model_type: str = "not stated"
 
 
 def import_model(
@@ -72,13 +72,13 @@ def import_model(
         progress.status(f"Reading {name_or_folder}")
         source = Pretrained.open(name_or_folder)
         architecture = source.document("config.json", _Kind).model_type
-        description, conversion, model = _convert(source, architecture, asked)
+        description, vocabulary, model = _convert(source, architecture, asked)
         if not description.licence:
             progress.note(
                 f"{source.name} states no licence. Find out its terms before you ship it."
             )
 
-        vocabulary, sample = conversion.vocabulary, _packaged_sample(description.directions)
+        sample = _packaged_sample(description.directions)
         if corpora:
             text = _text(corpora, description.directions, progress)
             sample = [pair for pair in sample if pair.direction not in text.directions]
@@ -95,40 +95,39 @@ def import_model(
 
 def _convert(
     source: Pretrained, architecture: str, directions: Sequence[str]
-) -> tuple[Description, Conversion, Transformer]:
+) -> tuple[Description, Vocabulary, Transformer]:
     if architecture not in _IMPORTERS:
         raise source.refusal(
-            f"it is a model {architecture if ' ' in architecture else f'of type {architecture}'}",
+            f"its model_type is {architecture}",
             "Give a T5 or a Marian (Opus-MT) model",
         )
     try:
         conversion = _IMPORTERS[architecture](source, directions)
-        vocabulary, config, count = (
-            conversion.vocabulary,
-            conversion.config,
-            len(conversion.directions),
-        )
         description = Description(
             directions=conversion.directions,
-            model=config,
-            segmenters=bool(vocabulary.segmenters),
-            prefixes=vocabulary.prefixes,
+            model=conversion.config,
+            segmenters=bool(conversion.vocabulary.segmenters),
+            prefixes=conversion.vocabulary.prefixes,
             licence=source.licence(),
             credits=source.credits(),
         )
-        # The prefix tells the direction. The embedding waits for the experts of an upcycling.
-        direction_nc = torch.randn(
-            count, config.direction_size, generator=torch.Generator().manual_seed(0)
-        )
-        weights = conversion.weights | {
-            "embedding.directions": torch.zeros(count, config.size),
-            "direction_embedding.weight": direction_nc * config.direction_size**-0.5,
-        }
-        return description, conversion, with_weights(description, weights)
+        model = with_weights(description, conversion.weights | _direction_weights(description))
+        return description, conversion.vocabulary, model
     except KeyError as error:
         raise source.refusal(f"it has no weight {error}", "Give a whole encoder-decoder") from error
     except (ValueError, IndexError, RuntimeError, ZeroDivisionError) as error:
         raise source.refusal(str(error).rstrip("."), "Check its config.json and weights") from error
+
+
+def _direction_weights(description: Description) -> dict[str, torch.Tensor]:
+    """They change nothing, since the prefix tells the direction, until experts are added."""
+    count, config = len(description.directions), description.model
+    seeded = torch.Generator().manual_seed(0)
+    direction_nc = torch.randn(count, config.direction_size, generator=seeded)
+    return {
+        "embedding.directions": torch.zeros(count, config.size),
+        "direction_embedding.weight": direction_nc * config.direction_size**-0.5,
+    }
 
 
 def _text(corpora: Sequence[Corpus], known: Sequence[str], progress: Progress) -> TrainingText:

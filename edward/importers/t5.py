@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
 from edward.data.languages import base_language, matching_directions, spell_direction
-from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights
+from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights, embedding_tables
 from edward.importers.pretrained import Pretrained
 from edward.model.config import ModelConfig, Positive
 from edward_runtime.directions import languages_of
@@ -57,8 +57,7 @@ def convert(source: Pretrained, asked: Sequence[str]) -> Conversion:
         raise source.refusal("its decoder does not start with padding", "Check its config.json")
 
     stored = source.weights()
-    tokens_vd = stored["shared.weight"]
-    head_vd = stored.get("lm_head.weight", tokens_vd)
+    tokens_vd, head_vd = embedding_tables(stored)
     config = ModelConfig(
         size=theirs.d_model,
         heads=theirs.num_heads,

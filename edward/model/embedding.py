@@ -12,9 +12,9 @@ from edward.model.config import ModelConfig
 class Embedding(nn.Module):
     def __init__(self, config: ModelConfig, directions: int) -> None:
         super().__init__()
-        self.scale = math.sqrt(config.size)
+        self.scale: float | Tensor = math.sqrt(config.size)
         self.tokens = nn.Parameter(torch.empty(config.vocabulary_size, config.size))
-        nn.init.normal_(self.tokens, std=1 / self.scale)
+        nn.init.normal_(self.tokens, std=1 / math.sqrt(config.size))
         # Tells the whole model which language to write, as a language tag in the text would.
         self.directions = nn.Parameter(torch.zeros(directions, config.size))
         self.untied = None if config.tied else nn.Parameter(self.tokens.detach().clone())

@@ -111,10 +111,8 @@ class Loop:
 
     def _summary(self) -> str:
         loss, speed, active = self.recent_means()
-        return (
-            f"step {self.state.step:,}  loss {loss:.3f}  "
-            f"{speed:,.0f} tokens/s  {active:.2f} active experts"
-        )
+        experts = f"  {active:.2f} active experts" if active else ""
+        return f"step {self.state.step:,}  loss {loss:.3f}  {speed:,.0f} tokens/s{experts}"
 
     def _validate_and_save(self) -> None:
         state = self.state

@@ -13,7 +13,8 @@ from edward.model.attention import KeysValues, padding_bias
 from edward.model.block import Block
 from edward.model.transformer import Transformer
 from edward_export.folding import fold
-from edward_export.headroom import residual_scale, scale_residual
+from edward_export.quantisation import INT4_GROUP
+from edward_export.rescaling import measure, rescale
 from edward_runtime.manifest import Port
 
 
@@ -37,8 +38,15 @@ class Variant(nn.Module):
 
     @staticmethod
     def is_sensitive(weight: str) -> bool:
-        """Whether a weight stays fp32 at any precision: an error in a router flips a choice."""
+        """Whether a weight is never quantised: an error in a router flips a choice."""
         return ".router." in weight or weight.endswith("distances.table")
+
+    def takes_int4(self, weight: str) -> bool:
+        """In an int4 bundle, the other matrices are int8."""
+        if self.is_sensitive(weight) or self.get_parameter(weight).shape[1] % INT4_GROUP:
+            return False
+        # A small model's attention and vocabulary are few bytes, and would be most of its error.
+        return ".experts." in weight or self.model.config.size >= 256
 
     @staticmethod
     def has_uneven_input(weight: str) -> bool:
@@ -105,5 +113,5 @@ def cut(checkpoint: Checkpoint, spec: VariantSpec) -> Variant:
     replacements[id(tags)] = nn.Parameter(tags[kept], requires_grad=False)
     folded = copy.deepcopy(model, replacements)
     del folded.direction_embedding
-    scale_residual(folded, residual_scale(model, spec.width))
+    rescale(folded, measure(checkpoint, spec.width))
     return Variant(folded).eval()

@@ -12,7 +12,7 @@ import torch
 from edward.checkpoint import load_checkpoint
 from edward.reference import Reference
 from edward.translate import translate
-from edward_export import export, headroom
+from edward_export import export, rescaling
 from edward_export.unbatched import Encode, Step
 from edward_export.variant import VariantSpec, cut
 from edward_runtime import EdwardError, Translator
@@ -100,8 +100,19 @@ def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported, monkey
     np.testing.assert_allclose(padded_logits(cut(loud, spec)), expected_tv, atol=1e-4)
     np.testing.assert_allclose(padded_logits(cut(loud, spec).half()), expected_tv, atol=0.05)
 
-    monkeypatch.setattr(headroom, "_PEAK", 2.0**40)
+    monkeypatch.setattr(rescaling, "_PEAK", 2.0**40)
     assert not np.isfinite(padded_logits(cut(loud, spec).half())).all()
+
+
+def test_loud_channels_of_the_last_state_are_levelled_for_int8(kind, imported):
+    checkpoint = load_checkpoint(imported(kind))
+    model, pre_norm = checkpoint.model, checkpoint.model.config.norm_placement == "pre"
+    name = "decoder_norm" if pre_norm else "decoder.0.experts_norm"
+    model.get_submodule(name).weight[3] = 100
+    variant = cut(checkpoint, VariantSpec(64, ("en-de",), "dense"))
+    assert variant.model.get_submodule(name).weight[3] < 50
+    expected_tv = reference_logits(checkpoint, 64, "en-de")
+    np.testing.assert_allclose(padded_logits(variant), expected_tv, atol=1e-3)
 
 
 def test_the_prefix_counts_towards_the_limit(imported, bundle_for):
