@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
-DEMO := bundles/starter-256-onnx-int8
+DEMO := bundles/starter-256
 
 .PHONY: help setup demo test format constraints
 
@@ -17,12 +17,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-demo: setup ## Export the starter, validate it, profile it and translate with it
-	$(BIN)/edward export starter --width 256 --out $(DEMO)
-	$(BIN)/edward validate $(DEMO)
-	$(BIN)/edward bench $(DEMO)
-	echo 'Wo ist der Bahnhof?' | $(BIN)/edward translate $(DEMO) --direction de-en
-	echo 'I would like a cup of coffee.' | $(BIN)/edward translate $(DEMO) --direction en-de
+demo: setup ## Export the starter to ONNX and ExecuTorch, validate it, profile it and translate with it
+	$(BIN)/edward export starter --width 256 --target onnx,executorch
+	$(BIN)/edward validate $(DEMO)-executorch-int8
+	$(BIN)/edward bench $(DEMO)-onnx-int8 $(DEMO)-executorch-int8
+	echo 'Wo ist der Bahnhof?' | $(BIN)/edward translate $(DEMO)-onnx-int8 --direction de-en
+	echo 'I would like a cup of coffee.' | $(BIN)/edward translate $(DEMO)-executorch-int8 --direction en-de
 
 test: setup ## Run ruff, mypy, import-linter and pytest
 	$(BIN)/ruff check .
@@ -30,7 +30,7 @@ test: setup ## Run ruff, mypy, import-linter and pytest
 	$(BIN)/mypy
 	$(BIN)/mypy $(wildcard bench/*.py)
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 format: setup ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only .

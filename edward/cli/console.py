@@ -3,10 +3,8 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from collections.abc import Iterable, Sequence
 from time import monotonic
-from typing import TextIO
 
 from edward.progress import Progress
 
@@ -72,31 +70,12 @@ def _show(text: str) -> None:
     try:
         print(text, end="", file=sys.stderr, flush=True)
     except BrokenPipeError:  # Ctrl-C also ends a `tee`, and a run must still get to save.
-        silence(sys.stderr)
+        silence(sys.stderr.fileno())
 
 
-def silence(stream: TextIO) -> None:
-    """Send a stream whose reader has gone to nowhere, or Python complains of it again at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-@contextmanager
-def without_native_messages() -> Iterator[None]:
-    """Engines write straight to descriptor 2. Point it to nowhere, and Python's stream past it."""
-    if sys.stderr is None or sys.stderr is not sys.__stderr__:
-        yield
-        return
-    with (
-        os.fdopen(
-            os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="replace"
-        ) as own,
-        redirect_stderr(own),
-    ):
-        silence(sys.__stderr__)
-        try:
-            yield
-        finally:
-            os.dup2(own.fileno(), 2)
+def silence(descriptor: int) -> None:
+    """Send a stream to nowhere. If its reader has gone, Python would complain again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def printable(text: str) -> str:

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tflite-runtime", action="store_true", help="litert: also run on tflite-runtime 2.14")
     add("--direction", **listing(), metavar="D,…", help="keep only these (default: all)")
     add("--routing", choices=["auto", "sparse", "dense"], default="auto", help="default: auto")
+    add("--trim-vocabulary", metavar="CORPUS", help="drop the pieces that this corpus never uses")
     proof = parser.add_mutually_exclusive_group().add_argument
     proof("--validate-on", metavar="CORPUS", help="default: the checkpoint's validation sample")
     proof("--no-validate", action="store_true", help="skip the gate")
@@ -49,6 +50,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         precisions="all" if "all" in arguments.precision else arguments.precision or ["int8"],
         directions=arguments.direction,
         routing=arguments.routing,
+        trim_vocabulary=arguments.trim_vocabulary,
         tflite_runtime=arguments.tflite_runtime,
         validate=not arguments.no_validate,
         validate_on=arguments.validate_on,

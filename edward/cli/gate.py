@@ -12,7 +12,7 @@ _LIMITS = {
     "min_agreement": ("SHARE", "least top-1 agreement (fp16: 0.99, int8: 0.95, int4: 0.9)"),
     "min_identical": ("SHARE", "least share of identical translations (fp32: 0.99)"),
     "logit_tolerance": ("X", "most error in the logits of 99%% of tokens (fp32: 0.001)"),
-    "max_kl": ("X", "most median KL divergence for a token (from fp32: 1e-5 to int4: 0.03)"),
+    "max_kl": ("X", "most median KL divergence for a token (from fp32: 1e-5 to int4: 0.02)"),
 }
 
 HEADER = ("identical", "top-1", "median KL", "chrF", "vs reference", "vs uncut", "gate")

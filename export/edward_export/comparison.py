@@ -9,6 +9,7 @@ from edward.checkpoint import Checkpoint
 from edward.data.corpus import SamplePair
 from edward.progress import Progress
 from edward.reference import reference_search
+from edward_export.trimming import trimmed_like
 from edward_runtime.backend import Floats
 from edward_runtime.bundle import Bundle
 from edward_runtime.search import Search, Sentences, length_batches, log_softmax
@@ -56,28 +57,29 @@ def compare(
     """The bundle is loaded from its saved files, exactly as an app would load it."""
     width, widest = bundle.manifest.variant.width, checkpoint.model.config.widths[-1]
     exported = load_search(bundle)
-    reference = reference_search(checkpoint.model, checkpoint.vocabulary, width)
+    trimmed = trimmed_like(checkpoint, exported.vocabulary)
+    reference = reference_search(trimmed.model, trimmed.vocabulary, width)
+    uncut = reference_search(checkpoint.model, checkpoint.vocabulary, widest)
     comparison = Comparison(exported.backend.name)
 
-    def expect(width: int, sources: Sentences, direction: int) -> Sentences:
-        if (key := (width, direction, *map(tuple, sources))) not in known:
-            search = reference_search(checkpoint.model, checkpoint.vocabulary, width)
+    def expect(search: Search, width: int, sources: Sentences, direction: int) -> Sentences:
+        if (key := (width, len(search.vocabulary), direction, *map(tuple, sources))) not in known:
             known[key] = search.run(sources, direction)
         return known[key]
 
     for in_bundle, direction in enumerate(bundle.manifest.directions):
         in_checkpoint = checkpoint.directions.index(direction)
         own = [pair for pair in pairs if pair.direction == direction]
-        # Both sides get the same ids, so an overlong sentence can be judged by its beginning.
-        ids = [checkpoint.vocabulary.encode(p.source)[: reference.longest_source] for p in own]
+        ids, uncut_ids = _sources(reference, own), _sources(uncut, own)
         for rows in length_batches(ids):
             progress.status("validating", len(comparison.sentences) / len(pairs))
             sources = [ids[row] for row in rows]
-            expected = expect(width, sources, in_checkpoint)
+            expected = expect(reference, width, sources, in_checkpoint)
+            best = expect(uncut, widest, [uncut_ids[row] for row in rows], in_checkpoint)
             texts = (
                 _texts(exported, exported.run(sources, in_bundle)),
                 _texts(reference, expected),
-                _texts(reference, expect(widest, sources, in_checkpoint)),
+                _texts(uncut, best),
             )
             comparison.sentences += map(Sentence, (own[row] for row in rows), *texts)
 
@@ -91,6 +93,11 @@ def compare(
                 live_b = position <= length_b
                 comparison.add_tokens(expected_bv[live_b], actual_bv[live_b])
     return comparison
+
+
+def _sources(search: Search, pairs: Sequence[SamplePair]) -> Sentences:
+    """Both sides get the same ids, so an overlong sentence can be judged by its beginning."""
+    return [search.vocabulary.encode(pair.source)[: search.longest_source] for pair in pairs]
 
 
 def _texts(search: Search, outputs: Sentences) -> list[str]:

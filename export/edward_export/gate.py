@@ -46,7 +46,7 @@ _DEFAULTS = {
     "fp32": Gate(min_identical=0.99, logit_tolerance=1e-3, max_kl=1e-5),
     "fp16": Gate(min_agreement=0.99, max_kl=3e-4),
     "int8": Gate(min_agreement=0.95, max_chrf_loss=0.5, max_kl=3e-3),
-    "int4": Gate(min_agreement=0.90, max_chrf_loss=1.0, max_kl=3e-2),
+    "int4": Gate(min_agreement=0.90, max_chrf_loss=1.0, max_kl=2e-2),
 }
 
 

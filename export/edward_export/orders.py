@@ -73,6 +73,7 @@ def place_orders(
     widths: Sequence[int] | Literal["all"],
     directions: tuple[str, ...],
     routing: str,
+    trimmed: bool,
     formats: Sequence[Format],
     out: str | Path | None,
 ) -> Iterator[Order]:
@@ -83,6 +84,7 @@ def place_orders(
             parts = [source.name, str(width), format.target.name, format.precision]
             parts += directions if directions != source.directions else ()
             parts += {routing} - {"auto"}
+            parts += ["trimmed"] if trimmed else ()
             parts += ["tflite-runtime"] if format.tflite_runtime else ()
             alone = out and len(chosen) == len(formats) == 1
             place = Path(out or BUNDLES) / ("" if alone else "-".join(parts))

@@ -12,6 +12,7 @@ from edward.locations import is_starter
 from edward.progress import SILENT, Progress
 from edward.starter import sample_sentences
 from edward.text_rules import text_rules
+from edward_export.compensation import round_to_int4
 from edward_export.conversion import convert
 from edward_export.orders import Format
 from edward_export.readme import bundle_readme
@@ -57,10 +58,13 @@ def write_model(
 ) -> Bundle:
     """The graphs, the tables and a manifest: enough to run the bundle, and so to judge it."""
     progress.status("cutting")
-    request = Request(format.precision, folder, format.tflite_runtime, progress)
-    lowered = convert(format.target, cut(checkpoint, spec), request)
+    variant = cut(checkpoint, spec)
     kept = [checkpoint.directions.index(direction) for direction in spec.directions]
     vocabulary = checkpoint.vocabulary.for_directions(kept)
+    if format.precision == "int4":
+        round_to_int4(variant, vocabulary, progress)
+    request = Request(format.precision, folder, format.tflite_runtime, progress)
+    lowered = convert(format.target, variant, request)
     write_vocabulary(folder, vocabulary)
     rules = text_rules(vocabulary, spec.directions)
     (folder / _TEXT_RULES_FILE).write_bytes(msgspec.json.encode(rules))

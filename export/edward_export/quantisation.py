@@ -5,6 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+INT4_GROUP = 32
+# The levels that a group's peak may land on; past 8 it is clipped. The whole numbers among them
+# make a weight that is already rounded come out unchanged.
+_PEAK_LEVELS = torch.arange(5, 10, 0.25)
+
 
 @dataclass(frozen=True)
 class Quantised:
@@ -13,14 +18,13 @@ class Quantised:
     level_oi: Tensor
     scale_o: Tensor
 
+    def as_one_group(self) -> "Grouped":
+        return Grouped(self.level_oi, self.scale_o[:, None])
+
 
 def to_int8(weight_oi: Tensor) -> Quantised:
     scale_o = weight_oi.abs().amax(dim=1).clamp_min(1e-12) / 127
     return Quantised((weight_oi / scale_o[:, None]).round().to(torch.int8), scale_o)
-
-
-INT4_GROUP = 32
-_CLIPS = torch.linspace(0.7, 1.1, 17)
 
 
 @dataclass(frozen=True)
@@ -32,15 +36,23 @@ class Grouped:
 
 
 def to_int4(weight_oi: Tensor) -> Grouped:
-    """Levels from -8 to 7. Each group takes the scale that rounds it best, clipping if need be."""
     weight_ogi = weight_oi.unflatten(1, (-1, INT4_GROUP))
+    scale_og1 = int4_scales(weight_ogi)
+    return Grouped(int4_levels(weight_ogi, scale_og1).flatten(1).to(torch.int8), scale_og1[..., 0])
+
+
+def int4_levels(weight: Tensor, scale: Tensor) -> Tensor:
+    return (weight / scale).round_().clamp_(-8, 7)
+
+
+def int4_scales(weight_ogi: Tensor) -> Tensor:
+    """For each group, the scale with the least squared error, in bfloat16 as XNNPACK keeps it."""
     peak_og1 = weight_ogi.abs().amax(-1, keepdim=True).clamp_min(1e-12)
-    best_og1, least_error_og1 = peak_og1, torch.full_like(peak_og1, torch.inf)
-    for clip in _CLIPS:
-        scale_og1 = (peak_og1 * clip / 7.5).bfloat16().float()  # As XNNPACK stores it.
-        rounded_ogi = (weight_ogi / scale_og1).round().clamp(-8, 7) * scale_og1
-        error_og1 = (rounded_ogi - weight_ogi).square().sum(-1, keepdim=True)
-        best_og1 = torch.where(error_og1 < least_error_og1, scale_og1, best_og1)
-        least_error_og1 = torch.minimum(error_og1, least_error_og1)
-    level_ogi = (weight_ogi / best_og1).round().clamp(-8, 7)
-    return Grouped(level_ogi.flatten(1).to(torch.int8), best_og1[..., 0])
+    best_og1, least_og1 = peak_og1, torch.full_like(peak_og1, torch.inf)
+    for level in _PEAK_LEVELS:
+        scale_og1 = (peak_og1 / level).bfloat16().float()
+        error_ogi = int4_levels(weight_ogi, scale_og1).mul_(scale_og1).sub_(weight_ogi)
+        error_og1 = error_ogi.norm(dim=-1, keepdim=True)
+        best_og1 = torch.where(error_og1 < least_og1, scale_og1, best_og1)
+        least_og1 = torch.minimum(error_og1, least_og1)
+    return best_og1

@@ -15,6 +15,7 @@ from edward.storage import check_replaceable, locked, staged
 from edward_export.gate import Gate, Verdict
 from edward_export.orders import Order, choose_formats, place_orders
 from edward_export.packaging import own_files, write_documents, write_model
+from edward_export.trimming import trim
 from edward_export.validation import Sample, choose_sample, run_gate
 from edward_runtime.bundle import read_manifest
 from edward_runtime.errors import EdwardError
@@ -48,6 +49,7 @@ def export(
     precisions: Sequence[str] | Literal["all"] = ("int8",),
     directions: Sequence[str] = (),
     routing: str = "auto",
+    trim_vocabulary: str | Path | None = None,
     tflite_runtime: bool = False,
     validate: bool = True,
     validate_on: str | Path | None = None,
@@ -64,10 +66,12 @@ def export(
     source = load_checkpoint(checkpoint, progress)
     asked = {model_direction(direction, source.directions) for direction in listed(directions)}
     kept = tuple(own for own in source.directions if own in asked) or source.directions
-    orders = list(place_orders(source, widths, kept, routing, formats, out))
+    trimmed = bool(trim_vocabulary)
+    orders = list(place_orders(source, widths, kept, routing, trimmed, formats, out))
     for order in orders:
         _check_place(order.out, validate)
     sample = choose_sample(source, kept, validate_on, layout, progress) if validate else None
+    model = trim(source, kept, trim_vocabulary, layout, progress) if trim_vocabulary else source
 
     results = []
     for number, order in enumerate(orders, 1):
@@ -75,7 +79,7 @@ def export(
         try:
             with explain_out_of_memory("Lower --width."):
                 about = progress.about(f"Exporting {count}{order}")
-                results.append(_fulfil(order, source, sample, gate, about))
+                results.append(_fulfil(order, model, source, sample, gate, about))
         except EdwardError as error:
             if len(orders) == 1:
                 raise
@@ -93,11 +97,17 @@ def _check_place(out: Path, validating: bool) -> None:
 
 
 def _fulfil(
-    order: Order, source: Checkpoint, sample: Sample | None, gate: Gate, progress: Progress
+    order: Order,
+    model: Checkpoint,
+    source: Checkpoint,
+    sample: Sample | None,
+    gate: Gate,
+    progress: Progress,
 ) -> Exported:
+    """`model` is `source`, with its vocabulary trimmed if that was asked for."""
     try:
         with locked(order.out), staged(order.out, "bundle", own_files) as folder:
-            bundle = write_model(folder, source, order.spec, order.format, progress)
+            bundle = write_model(folder, model, order.spec, order.format, progress)
             verdict = run_gate(bundle, source, sample, gate, progress) if sample else None
             result = replace(
                 _unwritten(order),

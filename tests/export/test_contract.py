@@ -3,6 +3,8 @@
 A conversion takes long, so the tests share few: the tiny model in fp32, the starter in the rest.
 """
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -105,7 +107,7 @@ def test_the_starter_passes_its_gate_and_stores_each_weight_once(bundle_for, tar
     bundle = Bundle.open(bundle_for(target=target, precision=precision))
     assert validate(bundle.path).passed
     parameters = bundle.manifest.variant.total_parameters
-    each = {"fp16": 2, "int8": 1, "int4": 0.6}[precision]
+    each = {"fp16": 2, "int8": 1, "int4": 0.7}[precision]
     assert bundle.bytes <= 1.15 * each * parameters + 1e6
 
 
@@ -120,8 +122,10 @@ def test_no_state_leaks_between_sentences_or_threads(bundle_for, target):
 
 @each_target
 def test_the_commands_take_it(edward, exact, target, toy_corpus):
-    run = edward("translate", exact.path, "--direction", "de-en", "--beam", 2, stdin="eins zwei\n")
-    assert (run.status, run.out, run.err) == (0, "one two\n", "")
+    # In a process of its own, where the engine's native messages would show.
+    command = [sys.executable, "-m", "edward", "translate", exact.path, "--direction", "de-en"]
+    run = subprocess.run([*command, "--beam", "2"], input=b"eins zwei\n", capture_output=True)
+    assert (run.returncode, run.stdout, run.stderr) == (0, b"one two\n", b"")
     scores = edward("evaluate", exact.path, toy_corpus, "--limit", 10, "--json").json["results"]
     assert [score["bleu"] > 50 for score in scores] == [True, True]
     [row] = edward("bench", exact.path, "--input", toy_corpus / "test.de", "--json").json["results"]

@@ -1,7 +1,5 @@
 import gc
 import shutil
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -64,14 +62,3 @@ def test_the_thread_pool_is_not_resized_under_an_open_program(bundle_for):
     del first
     gc.collect()
     assert Translator.load(bundle, threads=2).translate("Guten Morgen.", "de-en") == expected
-
-
-def test_the_runtimes_native_messages_need_verbose(bundle_for):
-    bundle = bundle_for(target="executorch")
-    command = [sys.executable, "-m", "edward", "translate", bundle, "--direction", "de-en"]
-    quiet, verbose = (
-        subprocess.run([*command, *flags], input=b"Danke.\n", capture_output=True, check=True)
-        for flags in ([], ["--verbose"])
-    )
-    assert quiet.stdout == verbose.stdout != b""
-    assert quiet.stderr == b"" != verbose.stderr

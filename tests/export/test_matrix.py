@@ -49,7 +49,7 @@ def test_each_target_gets_the_precisions_that_it_has(targets, precisions, routin
     [
         ("--target executorch --routing sparse", "no branch"),
         ("--target onnx,coreml --routing sparse", "no branch"),
-        ("--target litert --precision int4", "no precision 'int4' for litert"),
+        ("--target tflite --precision int4", "no precision 'int4' for litert"),
         ("--target onnx,litert --precision int8,fp16", "no precision 'fp16' for onnx or litert"),
         ("--target all --precision int3", "no precision 'int3'"),
         ("--tflite-runtime", "--target litert"),

@@ -4,6 +4,8 @@ import onnx
 import onnxruntime
 import pytest
 
+from edward.train import train
+from edward_export import export, validate
 from edward_runtime import Translator
 from edward_runtime.bundle import Bundle
 
@@ -37,6 +39,17 @@ def test_no_weight_is_a_signed_byte_which_avx2_would_saturate(bundle_for):
 def test_int8_stores_each_weight_once_also_inside_branches(bundle_for, routing):
     manifest = Bundle.open(bundle_for(routing=routing)).manifest
     assert manifest.files["weights.bin"].bytes <= 1.07 * manifest.variant.total_parameters
+
+
+def test_a_larger_model_has_its_one_vocabulary_in_four_bits_too(toy_corpus, tmp_path):
+    settings = {"model.size": 256, "model.widths": [20, 32], "train.valid_sentences": 4}
+    checkpoint = train(toy_corpus, preset="tiny", steps=3, settings=settings, out=tmp_path / "run")
+    options = {"precisions": ["int4"], "routing": "sparse", "validate": False}
+    [result] = export(checkpoint.checkpoint, out=tmp_path / "bundle", **options)
+    graph = load(result.path, "step.onnx").graph
+    kinds = [node.op_type for node in graph.node if "model.embedding.tokens" in node.input]
+    assert kinds == ["GatherBlockQuantized", "MatMulNBits"]
+    assert validate(result.path).median_kl < 0.02
 
 
 def test_one_direction_folds_the_shared_expert_into_the_routed_matmul(bundle_for):

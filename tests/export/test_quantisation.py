@@ -1,32 +1,40 @@
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edward_export.compensation import compensated
 from edward_export.quantisation import INT4_GROUP, to_int4, to_int8
 
-weights = st.builds(
-    lambda seed, groups, power: (
-        torch.randn(5, groups * INT4_GROUP, generator=torch.Generator().manual_seed(seed))
-        * torch.tensor([0, 1, 1, 1, 10.0**power])[:, None]
-    ),
-    st.integers(0, 1000),
-    st.integers(1, 3),
-    st.integers(-6, 4),
-)
+
+def normal(seed, *shape):
+    return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
 
 
-def relative_error(rounded, weight_oi):
-    restored_oi = rounded.level_oi.unflatten(1, (rounded.scale_og.shape[1], -1))
-    restored_oi = (restored_oi * rounded.scale_og[..., None]).flatten(1)
-    return (restored_oi - weight_oi).norm(dim=1) / weight_oi.norm(dim=1).clamp_min(1e-30)
+def restored(rounded):
+    level_ogi = rounded.level_oi.unflatten(1, (-1, INT4_GROUP))
+    return (level_ogi * rounded.scale_og[..., None]).flatten(1)
 
 
-@given(weights)
-def test_each_row_keeps_its_precision_whatever_the_size_of_the_others(weight_oi):
-    rounded = to_int4(weight_oi)
-    assert rounded.level_oi.min() >= -8 and rounded.level_oi.max() <= 7
-    assert relative_error(rounded, weight_oi).max() < 0.16
-    rounded = to_int8(weight_oi)
-    assert (
-        0.501 * rounded.scale_o >= (rounded.level_oi * rounded.scale_o[:, None] - weight_oi).abs().T
-    ).all()
+@given(seed=st.integers(0, 1000), groups=st.integers(1, 3), power=st.integers(-6, 4))
+def test_each_row_keeps_its_precision_whatever_the_size_of_the_others(seed, groups, power):
+    weight_oi = normal(seed, 4, groups * INT4_GROUP) * torch.tensor([0, 1, 1, 10.0**power])[:, None]
+    four = to_int4(weight_oi)
+    assert four.level_oi.min() >= -8 and four.level_oi.max() <= 7
+    assert ((restored(four) - weight_oi).norm(dim=1) <= 0.16 * weight_oi.norm(dim=1)).all()
+    eight = to_int8(weight_oi)
+    error_o = (eight.level_oi * eight.scale_o[:, None] - weight_oi).abs().amax(dim=1)
+    assert (error_o <= 0.501 * eight.scale_o).all()
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 1000))
+def test_compensation_lowers_the_error_on_new_inputs_and_survives_a_targets_rounding(seed):
+    weight_oi, mixing_ki = normal(seed, 16, 96), normal(seed + 1, 12, 96)
+    seen_ti, new_ti = normal(seed + 2, 2, 200, 12) @ mixing_ki
+    rounded_oi = compensated(weight_oi, seen_ti.T @ seen_ti)
+    assert torch.equal(restored(to_int4(rounded_oi)), rounded_oi)
+
+    def error(stored_oi):
+        return (new_ti @ (stored_oi - weight_oi).T).norm()
+
+    assert error(rounded_oi) < 0.7 * error(restored(to_int4(weight_oi)))

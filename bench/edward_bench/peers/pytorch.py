@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import torch
 
 from edward.reference import Reference
+from edward_export.trimming import trimmed_like
 from edward_export.validation import find_origin
 from edward_runtime.backend import Decoding, Ids
 from edward_runtime.bundle import Bundle
 from edward_runtime.profile import serve
 from edward_runtime.search import Search
+from edward_runtime.translator import load_vocabulary
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class _Renumbered:
 
 def load_reference(bundle: Bundle, threads: int) -> Search:
     torch.set_num_threads(threads)
-    checkpoint, manifest = find_origin(bundle), bundle.manifest
+    checkpoint = trimmed_like(find_origin(bundle), load_vocabulary(bundle))
+    manifest = bundle.manifest
     reference = Reference(checkpoint.model, manifest.variant.width)
     indices = [checkpoint.directions.index(direction) for direction in manifest.directions]
     backend = _Renumbered(reference, reference.name, indices)

@@ -48,10 +48,10 @@ class Lowered:
 TARGETS = {
     target.name: target
     for target in (
-        Target("onnx", ("fp32", "int8"), sparse_from=512 * 256),
+        Target("onnx", ("fp32", "int8", "int4"), sparse_from=512 * 256),
         Target("executorch", ("fp32", "int8", "int4"), ("executorch", "torchao")),
         Target("coreml", ("fp32", "fp16", "int8", "int4"), ("coremltools",)),
-        Target("litert", ("fp32", "int8"), ("litert_torch", "ai_edge_quantizer", "ai_edge_litert")),
+        Target("litert", ("fp32", "int8"), ("litert_torch", "ai_edge_litert")),
     )
 }
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import coremltools as ct
 import numpy as np
 import torch
-import torch.nn.functional as F
 from coremltools.converters.mil.mil import Builder, Operation, Program, Var, types
 from coremltools.converters.mil.mil.passes.graph_pass import AbstractGraphPass
 from coremltools.converters.mil.mil.passes.pass_registry import register_pass
@@ -14,7 +13,7 @@ from coremltools.converters.mil.mil.scope import ScopeInfo
 from numpy.typing import NDArray
 from torch import Tensor
 
-from edward_export.quantisation import INT4_GROUP, to_int4, to_int8
+from edward_export.quantisation import to_int4, to_int8
 from edward_export.variant import Variant
 
 _PASS = "edward::store_rounded"
@@ -32,26 +31,17 @@ def rounded(variant: Variant, precision: str) -> dict[str, Rounded]:
     """By name. Rounding them once gives every function the same bytes, and so one copy."""
     if precision not in ("int8", "int4"):
         return {}
-    # Attention and the vocabulary stay int8: at four bits they cause most of the divergence.
     return {
-        name: _round(weight.detach(), precision == "int4" and ".experts." in name)
+        name: _round(weight.detach(), precision == "int4" and variant.takes_int4(name))
         for name, weight in variant.named_parameters()
         if weight.ndim == 2 and not variant.is_sensitive(name)
     }
 
 
 def _round(weight_oi: Tensor, to_four_bits: bool) -> Rounded:
-    # Core ML's groups must divide a row. Where none of a useful size does, the weight is int8.
-    sizes = range(INT4_GROUP, INT4_GROUP // 2 - 1, -1)
-    size = next((size for size in sizes if weight_oi.shape[1] % size == 0), None)
-    if not to_four_bits or size is None:
-        whole = to_int8(weight_oi)
-        return Rounded(whole.level_oi.numpy(), whole.scale_o[:, None].numpy())
-    filled_ogi = F.pad(weight_oi.unflatten(1, (-1, size)), (0, INT4_GROUP - size))
-    grouped = to_int4(filled_ogi.flatten(1))
-    level_oi = grouped.level_oi.unflatten(1, (-1, INT4_GROUP))[..., :size].flatten(1)
-    int4 = types.nptype_from_builtin(types.string_to_builtin("int4"))
-    return Rounded(level_oi.numpy().astype(int4), grouped.scale_og.numpy())
+    grouped = to_int4(weight_oi) if to_four_bits else to_int8(weight_oi).as_one_group()
+    dtype = types.nptype_from_builtin(types.string_to_builtin("int4" if to_four_bits else "int8"))
+    return Rounded(grouped.level_oi.numpy().astype(dtype), grouped.scale_og.numpy())
 
 
 def pipeline(

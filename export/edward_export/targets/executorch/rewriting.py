@@ -14,7 +14,7 @@ from torchao.quantization import (
     quantize_affine,
 )
 
-from edward_export.quantisation import INT4_GROUP, to_int4, to_int8
+from edward_export.quantisation import to_int4, to_int8
 from edward_export.unbatched import Encode, Step, examples
 
 _INT8 = {"quant_min": -128, "quant_max": 127}
@@ -42,7 +42,7 @@ class Rewritten(nn.Module):
         if self._precision == "fp32" or self.wrapped.variant.is_sensitive(name):
             return None
         if (key := name.replace(".", "_")) not in self.rounded:
-            in_groups = self._precision == "int4" and weight_oi.shape[1] % INT4_GROUP == 0
+            in_groups = self._precision == "int4" and self.wrapped.variant.takes_int4(name)
             self.rounded[key] = _Rounded(weight_oi, in_groups)
         rounded = self.rounded[key]
         assert isinstance(rounded, _Rounded)
@@ -91,10 +91,9 @@ class _Rounded(nn.Module):
 
     def __init__(self, weight_oi: Tensor, in_groups: bool) -> None:
         super().__init__()
-        rounded = to_int4(weight_oi) if in_groups else to_int8(weight_oi)
+        rounded = to_int4(weight_oi) if in_groups else to_int8(weight_oi).as_one_group()
         self._range = _INT4 if in_groups else _INT8
-        self.level_oi = nn.Buffer(rounded.level_oi)
-        self.scale_og = nn.Buffer(rounded.scale_og if in_groups else rounded.scale_o[:, None])
+        self.level_oi, self.scale_og = nn.Buffer(rounded.level_oi), nn.Buffer(rounded.scale_og)
         self.zero_og = nn.Buffer(torch.zeros_like(self.scale_og, dtype=torch.int8))
 
     def forward(self) -> Tensor:

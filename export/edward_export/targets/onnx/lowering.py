@@ -15,8 +15,9 @@ from torch import Tensor, fx, nn
 
 from edward.model import attention
 from edward_export.folding import Branches
-from edward_export.quantisation import to_int8
+from edward_export.quantisation import to_int4, to_int8
 from edward_export.targets.onnx.graph import GraphBuilder, Value
+from edward_export.targets.onnx.int4 import Int4Matrix
 from edward_export.variant import Variant
 
 # Weights are uint8 around this zero: int8 ones overflow the 16-bit sums of AVX2, in silence.
@@ -113,7 +114,15 @@ class Lowering:
         scales = self.graph.weight(f"{weight.name}.scale", quantised.scale_o.numpy())
         return self.graph.weight(weight.name, levels), scales
 
+    def _in_four_bits(self, weight: _Weight) -> Int4Matrix | None:
+        if self._precision != "int4" or not self.variant.takes_int4(weight.name):
+            return None
+        return Int4Matrix(self.graph, weight.name, to_int4(weight.tensor.detach()))
+
     def _linear(self, x: Value, weight: _Weight, bias: _Weight | None = None) -> Value:
+        if packed := self._in_four_bits(weight):
+            product = packed.multiply(x)
+            return self._op("Add", product, self._plain(bias)) if bias else product
         matrix, scales = self._matrix(weight)
         if scales is None:
             product = self._op("MatMul", x, matrix)
@@ -131,6 +140,8 @@ class Lowering:
     def _embedding(self, ids: Value, table: _Weight, **_: object) -> Value:
         if table.name != self.variant.TIED:
             return self._op("Gather", self._plain(table), ids)
+        if packed := self._in_four_bits(table):
+            return packed.look_up(ids)
         # Look up columns of the matrix that also gives the logits, so that it is stored once.
         matrix, scales = self._matrix(table)
         columns = self._op("Gather", matrix, ids, axis=1)

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from threading import Lock
 from weakref import WeakSet
 
+from edward_runtime.backends.quiet import without_stderr
 from edward_runtime.backends.unbatched import Arrays, CachedRow, UnbatchedBackend
 from edward_runtime.bundle import Bundle, require_version
 from edward_runtime.errors import EdwardError
@@ -21,7 +22,7 @@ def load(bundle: Bundle, threads: int) -> UnbatchedBackend:
     require_modules(["executorch"], f"running {bundle.path}", "executorch")
     manifest, installed = bundle.manifest, version("executorch")
     require_version(bundle.path, "executorch", installed, manifest.engine.least_version)
-    with _TURN:
+    with _TURN, without_stderr():
         _size_thread_pool(threads)
         _OPEN.add(program := _Program(bundle))
     return UnbatchedBackend(f"executorch {installed}", partial(CachedRow.begin, program, manifest))

@@ -2,7 +2,6 @@
 
 import math
 import mmap
-import os
 import struct
 import sys
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edward_runtime.backends.quiet import without_stderr
 from edward_runtime.backends.unbatched import Arrays, CachedRow, UnbatchedBackend
 from edward_runtime.bundle import Bundle, require_version
 from edward_runtime.errors import EdwardError
@@ -24,7 +24,6 @@ from edward_runtime.installation import require_modules
 
 _LITERT, _TFLITE_RUNTIME = "ai-edge-litert", "tflite-runtime"
 _FIRST_LITERT = "2.3"  # That is known to have all that `_LiteRt` calls.
-_STDERR = Lock()
 
 Tensors = dict[str, NDArray[Any]]
 Signature = Callable[..., Tensors]
@@ -114,7 +113,7 @@ class _Model:
         self._graphs = {"encode": manifest.graphs.encode, "step": manifest.graphs.step}
         self._turn = Lock()  # An engine has one set of buffers.
         path = bundle.file(self._file)
-        with self._blaming("load"), _silence():
+        with self._blaming("load"), without_stderr():
             self._engine = engine(path, threads)
             self._signatures = {
                 (name, bucket): self._engine.signature(f"{graph.function}_{bucket}")
@@ -157,16 +156,3 @@ def _environment() -> Any:
     from ai_edge_litert.environment import Environment
 
     return Environment.create()
-
-
-@contextmanager
-def _silence() -> Iterator[None]:
-    """Both engines log from native code as they start, and have no setting for it."""
-    with _STDERR, Path(os.devnull).open("wb") as nowhere:
-        stderr = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
