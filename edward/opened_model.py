@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from edward.locations import find_model, is_bundle
 from edward.memory import explain_out_of_memory
 from edward.progress import Progress
+from edward_runtime.backends import runs_natively
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
 from edward_runtime.translator import Translator, load_rules, load_search
@@ -49,7 +50,7 @@ def open_model(
 ) -> OpenedModel:
     path = find_model(model, progress)
     if is_bundle(path):
-        return _OpenedBundle(path, threads or 1)
+        return _OpenedBundle(path, threads or 1, progress)
     return _OpenedCheckpoint(path, threads, device)
 
 
@@ -60,8 +61,10 @@ def while_translating() -> AbstractContextManager[None]:
 class _OpenedBundle:
     checkpoint = None
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, path: Path, threads: int, progress: Progress) -> None:
         self._bundle, self._threads = Bundle.open(path), threads
+        if not runs_natively(self._bundle.manifest.target):
+            progress.note(f"There is no Core ML here, so {path} is evaluated with NumPy.")
         self.directions = self._bundle.manifest.directions
         self.widths = (self._bundle.manifest.variant.width,)
         manifest = self._bundle.manifest

@@ -28,8 +28,12 @@ def test_commands_parse(page):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", read(page)):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", read(page)):
+        linked = page.parent / link if link else page
+        assert linked.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(linked).lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
 
 
 def test_every_flag_is_documented(edward):

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from threading import Timer
 from time import monotonic
 
 from edward.progress import Progress
@@ -21,6 +22,7 @@ class Console(Progress):
         self._shown_at = monotonic()
         self._began: tuple[float, float] | None = None
         self._drawn = False
+        self._pending: Timer | None = None
 
     def note(self, message: str) -> None:
         self.clear()
@@ -31,7 +33,12 @@ class Console(Progress):
         if done is not None:
             message = f"{self._bar(done, now)}  {message}"
         wait = _SECONDS_BETWEEN["terminal" if self._terminal else "log"]
-        if now - self._shown_at < wait and (done is not None or not self._terminal):
+        self._cancel_pending()
+        if (early := self._shown_at + wait - now) > 0 and (done is not None or not self._terminal):
+            if done is None:  # A stage, and perhaps the last word for minutes.
+                self._pending = Timer(early, self.status, [message])
+                self._pending.daemon = True
+                self._pending.start()
             return
         self._shown_at = now
         if self._terminal:
@@ -46,12 +53,17 @@ class Console(Progress):
             self.note(line)
 
     def clear(self) -> None:
+        self._cancel_pending()
         if self._drawn:
             _show("\r\x1b[K")
             self._drawn = False
 
     def error(self, message: str) -> None:
         self.note("error: " + message.replace("\n", "\n       "))
+
+    def _cancel_pending(self) -> None:
+        if self._pending:
+            self._pending.cancel()
 
     def _bar(self, done: float, now: float) -> str:
         done = min(done, 1.0)

@@ -91,4 +91,6 @@ def _notes(bundles: Sequence["Exported"]) -> Iterator[str]:
                 f"{delegation.matmul_share:.1%} of the matmul weights. "
                 f"Fell back: {', '.join(delegation.fallbacks) or 'nothing'}."
             )
-    yield from (gate.footnote(bundle.validation) for bundle in bundles if bundle.validation)
+    for bundle in bundles:
+        if bundle.validation:
+            yield f"{bundle.target}: {gate.footnote(bundle.validation)}"

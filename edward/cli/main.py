@@ -76,6 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         console.note(f"Interrupted. {interruption}".strip())
         return _INTERRUPTED
     finally:
+        console.clear()
         signal.signal(signal.SIGTERM, terminate)
 
 

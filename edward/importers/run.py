@@ -24,7 +24,7 @@ from edward.progress import SILENT, Progress
 from edward.storage import check_replaceable, locked, staged
 from edward.train.run_folder import own_files
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_modules
+from edward_runtime.installation import require_extra
 from edward_runtime.vocabulary import Vocabulary
 
 _IMPORTERS = {"t5": t5.convert, "marian": marian.convert}
@@ -57,7 +57,7 @@ def import_model(
     progress: Progress = SILENT,
 ) -> ImportResult:
     """Write a T5 or Marian model as the checkpoint `out`. Calibration makes it elastic."""
-    require_modules(["huggingface_hub"], "Importing", "edward-nmt[import]")
+    require_extra("import", ["huggingface_hub"], "importing")
     folder, where, asked = Path(out), choose_device(device), listed(directions)
     places = [calibrate_on] if isinstance(calibrate_on, str | Path) else calibrate_on
     with locked(folder), explain_out_of_memory("Import a smaller model."):

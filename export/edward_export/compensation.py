@@ -5,15 +5,12 @@ error of one that has been. The correlations come from text that the model write
 is needed, and the gate's sentences stay unseen.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 from edward.progress import Progress
+from edward_export.interception import Intercepting
 from edward_export.quantisation import INT4_GROUP, int4_levels, int4_scales
 from edward_export.variant import Variant
 from edward_runtime.vocabulary import Vocabulary
@@ -27,10 +24,9 @@ _DAMPING = 0.2  # Of the mean energy. It keeps the weights from fitting the samp
 def round_to_int4(variant: Variant, vocabulary: Vocabulary, progress: Progress) -> None:
     """In place, to values that `to_int4` keeps, so that every target stores the same weights."""
     progress.status("calibrating")
-    with _Recorder(variant) as recorder:
-        _babble(variant, vocabulary)
-    for done, (name, grams) in enumerate(recorder.grams.items()):
-        progress.status("rounding", done / len(recorder.grams))
+    by_name = _grams(variant, vocabulary)
+    for done, (name, grams) in enumerate(by_name.items()):
+        progress.status("rounding", done / len(by_name))
         spans = variant.get_parameter(name).split(_SPAN, dim=1)
         for weight_oi, gram_ii in zip(spans, grams, strict=True):
             weight_oi.copy_(compensated(weight_oi, gram_ii))
@@ -57,6 +53,25 @@ def compensated(weight_oi: Tensor, gram_ii: Tensor) -> Tensor:
     return weight_io.T
 
 
+def _grams(variant: Variant, vocabulary: Vocabulary) -> dict[str, list[Tensor]]:
+    """For each matrix and span, the sum of its inputs' products."""
+    names = {id(weight): name for name, weight in variant.named_parameters()}
+    grams: dict[str, list[Tensor]] = {}
+
+    def record(x: Tensor, weight_oi: Tensor, bias_o: Tensor | None = None) -> Tensor:
+        if variant.takes_int4(name := names[id(weight_oi)]):
+            spans = x.flatten(0, -2).split(_SPAN, dim=1)
+            if name not in grams:
+                grams[name] = [torch.zeros(x_ti.shape[1], x_ti.shape[1]) for x_ti in spans]
+            for gram_ii, x_ti in zip(grams[name], spans, strict=True):
+                gram_ii.addmm_(x_ti.T, x_ti)
+        return F.linear(x, weight_oi, bias_o)
+
+    with Intercepting({F.linear: record}):
+        _babble(variant, vocabulary)
+    return grams
+
+
 def _babble(variant: Variant, vocabulary: Vocabulary) -> None:
     """Translate random pieces, and then the translations, which are more like language."""
     seeded, directions = torch.Generator().manual_seed(0), len(variant.model.embedding.directions)
@@ -77,24 +92,3 @@ def _babble(variant: Variant, vocabulary: Vocabulary) -> None:
             )
             token_b = torch.multinomial(logits_bv.softmax(-1), 1, generator=seeded)[:, 0]
             text_bt[:, position_1] = token_b[:, None]
-
-
-class _Recorder(TorchFunctionMode):
-    """Sums the products of each matrix's inputs, span by span."""
-
-    def __init__(self, variant: Variant) -> None:
-        super().__init__()
-        self._variant = variant
-        self._names = {id(weight): name for name, weight in variant.named_parameters()}
-        self.grams: dict[str, list[Tensor]] = {}
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if func is F.linear and self._variant.takes_int4(name := self._names[id(args[1])]):
-            spans = args[0].flatten(0, -2).split(_SPAN, dim=1)
-            if name not in self.grams:
-                self.grams[name] = [torch.zeros(x.shape[1], x.shape[1]) for x in spans]
-            for gram_ii, x_ti in zip(self.grams[name], spans, strict=True):
-                gram_ii.addmm_(x_ti.T, x_ti)
-        return func(*args, **(kwargs or {}))

@@ -19,23 +19,24 @@ from edward.progress import SILENT, Progress
 from edward_export.targets import Lowered, Request, Target
 from edward_export.variant import Variant
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_modules
 
 _STAGE = "\x1e"  # Marks our own lines among the converter's.
+_KILLED = -9
 _JOB, _OUTCOME = "job.pickle", "outcome.pickle"
 
 
 def convert(target: Target, variant: Variant, request: Request) -> Lowered:
     if not target.converter:
         return _lower(target, variant, request)
-    require_modules(target.converter, f"the {target.name} target", f"edward-nmt[{target.name}]")
-    with TemporaryDirectory(prefix="edward-") as name:
+    # Inside the bundle's folder, where a full disk is the one that the user is told about.
+    with TemporaryDirectory(dir=request.folder.resolve()) as name:
         scratch = Path(name)
         with (scratch / _JOB).open("wb") as file:
             pickle.dump((target, variant, replace(request, progress=SILENT)), file)
         status = _supervise(scratch, request.progress)
         if status:
-            raise _failure(target, f"its process ended with status {status}; is memory short?")
+            hint = "; is memory short?" if status == _KILLED else "."
+            raise _failure(target, f"its process ended with status {status}{hint}")
         outcome = pickle.loads((scratch / _OUTCOME).read_bytes())
     if isinstance(outcome, Exception):
         raise outcome
@@ -67,6 +68,7 @@ def _supervise(scratch: Path, progress: Progress) -> int:
             return child.wait()
         finally:
             child.kill()
+            child.wait()
 
 
 def _failure(target: Target, cause: str) -> EdwardError:

@@ -42,7 +42,7 @@ class Gate:
                 raise EdwardError(f"--{name.replace('_', '-')} cannot be {limit}.\nGive {allowed}.")
 
 
-_DEFAULTS = {
+DEFAULT_GATES = {
     "fp32": Gate(min_identical=0.99, logit_tolerance=1e-3, max_kl=1e-5),
     "fp16": Gate(min_agreement=0.99, max_kl=3e-4),
     "int8": Gate(min_agreement=0.95, max_chrf_loss=0.5, max_kl=3e-3),
@@ -61,7 +61,7 @@ class Verdict(Validation, frozen=True, kw_only=True):
 
 def judge(comparison: Comparison, precision: str, overrides: Gate, corpus: str) -> Verdict:
     given = {name: limit for name, limit in vars(overrides).items() if limit is not None}
-    gate = replace(_DEFAULTS[precision], **given)
+    gate = replace(DEFAULT_GATES[precision], **given)
     measured = _measure(comparison, gate.logit_tolerance, corpus)
     failures = tuple(_failures(measured, gate, comparison.sentences))
     return structs.replace(measured, passed=not failures, failures=failures)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from edward.checkpoint import Checkpoint
 from edward.lists import listed
-from edward.locations import BUNDLES
+from edward.locations import BUNDLES, is_bundle
 from edward.progress import Progress
 from edward_export.targets import TARGETS, Target, find_target
 from edward_export.variant import VariantSpec
@@ -45,13 +45,14 @@ def choose_formats(
     """Each target in each precision that it has. Whatever was asked for by name must occur."""
     if routing not in _ROUTINGS:
         raise EdwardError(f"unknown routing {routing!r}.\nChoose from {', '.join(_ROUTINGS)}.")
-    formats = []
+    formats, candidates = [], []
     for target in dict.fromkeys(map(find_target, TARGETS if targets == "all" else listed(targets))):
         wanted = target.precisions if precisions == "all" else dict.fromkeys(listed(precisions))
         own = [precision for precision in wanted if precision in target.precisions]
         if routing == "sparse" and not target.sparse_from:
             own, problem = [], _no_branch(target)
         else:
+            candidates.append(target)
             problem = _no_precision([target], [p for p in wanted if p not in own])
         if not own and targets != "all":
             raise EdwardError(problem)
@@ -62,7 +63,7 @@ def choose_formats(
 
     made = {format.precision for format in formats}
     if precisions != "all" and (unmade := [p for p in listed(precisions) if p not in made]):
-        raise EdwardError(_no_precision([f.target for f in formats] or [*TARGETS.values()], unmade))
+        raise EdwardError(_no_precision(candidates, unmade))
     if tflite_runtime and not any(format.tflite_runtime for format in formats):
         raise EdwardError("--tflite-runtime is for the litert target.\nAdd --target litert.")
     return formats
@@ -79,6 +80,11 @@ def place_orders(
 ) -> Iterator[Order]:
     config = source.model.config
     chosen = dict.fromkeys(config.widths if widths == "all" else widths or config.widths[:1])
+    alone = out and len(chosen) == len(formats) == 1
+    if not alone and is_bundle(Path(out or BUNDLES)):
+        raise EdwardError(
+            f"{out or BUNDLES} is a bundle, so it cannot hold several.\nChoose another --out."
+        )
     for width in map(config.check_width, chosen):
         for format in formats:
             parts = [source.name, str(width), format.target.name, format.precision]
@@ -86,7 +92,6 @@ def place_orders(
             parts += {routing} - {"auto"}
             parts += ["trimmed"] if trimmed else ()
             parts += ["tflite-runtime"] if format.tflite_runtime else ()
-            alone = out and len(chosen) == len(formats) == 1
             place = Path(out or BUNDLES) / ("" if alone else "-".join(parts))
             own = format.target.default_routing(config, width) if routing == "auto" else routing
             yield Order(VariantSpec(width, directions, own), format, place)

@@ -21,6 +21,7 @@ from edward_export.variant import VariantSpec, cut
 from edward_runtime.bundle import Bundle, describe_file, read_manifest
 from edward_runtime.documents import format_document
 from edward_runtime.errors import EdwardError
+from edward_runtime.installation import require_extra
 from edward_runtime.manifest import (
     MANIFEST_FILE,
     Limits,
@@ -57,6 +58,8 @@ def write_model(
     progress: Progress = SILENT,
 ) -> Bundle:
     """The graphs, the tables and a manifest: enough to run the bundle, and so to judge it."""
+    target = format.target
+    require_extra(target.name, target.converter, f"the {target.name} target")
     progress.status("cutting")
     variant = cut(checkpoint, spec)
     kept = [checkpoint.directions.index(direction) for direction in spec.directions]
@@ -64,13 +67,13 @@ def write_model(
     if format.precision == "int4":
         round_to_int4(variant, vocabulary, progress)
     request = Request(format.precision, folder, format.tflite_runtime, progress)
-    lowered = convert(format.target, variant, request)
+    lowered = convert(target, variant, request)
     write_vocabulary(folder, vocabulary)
     rules = text_rules(vocabulary, spec.directions)
     (folder / _TEXT_RULES_FILE).write_bytes(msgspec.json.encode(rules))
     manifest = Manifest(
         least_runtime_version=_LEAST_RUNTIME_VERSION,
-        target=format.target.name,
+        target=target.name,
         precision=format.precision,
         engine=lowered.engine,
         variant=VariantInfo(routing=spec.routing, **vars(measured_size(checkpoint, spec.width))),

@@ -1,5 +1,6 @@
 """`edward export`, as a function."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -66,6 +67,8 @@ def export(
     source = load_checkpoint(checkpoint, progress)
     asked = {model_direction(direction, source.directions) for direction in listed(directions)}
     kept = tuple(own for own in source.directions if own in asked) or source.directions
+    if "" in (trim_vocabulary, validate_on, out):
+        raise EdwardError("a corpus or --out has an empty name.\nIs a shell variable unset?")
     trimmed = bool(trim_vocabulary)
     orders = list(place_orders(source, widths, kept, routing, trimmed, formats, out))
     for order in orders:
@@ -80,10 +83,12 @@ def export(
             with explain_out_of_memory("Lower --width."):
                 about = progress.about(f"Exporting {count}{order}")
                 results.append(_fulfil(order, model, source, sample, gate, about))
-        except EdwardError as error:
+        except Exception as error:  # Whatever it is, it need not befall the other bundles.
             if len(orders) == 1:
                 raise
-            results.append(replace(_unwritten(order), error=str(error)))
+            progress.noise(traceback.format_exc())
+            cause = str(error) if isinstance(error, EdwardError) else repr(error)
+            results.append(replace(_unwritten(order), error=cause))
     return results
 
 

@@ -15,6 +15,7 @@ from edward_runtime.errors import EdwardError
 from edward_runtime.vocabulary import Segmenter, Vocabulary
 
 _BY_PIECE = ("embedding.tokens", "embedding.untied", "embedding.bias")
+_TOLERABLE_LOSS = 0.02
 
 
 def trim(
@@ -40,8 +41,15 @@ def trim(
             pairs += 1
         if not pairs:
             raise EdwardError(f"{location} has no {direction} pairs.\nCheck its files.")
-    trimmed = _keeping(checkpoint, _needed(vocabulary, used))
+    needed = _needed(vocabulary, used)
+    trimmed = _keeping(checkpoint, needed)
     progress.note(f"Keeping {len(trimmed.vocabulary):,} of {len(vocabulary):,} pieces.")
+    if (lost := _lost_share(checkpoint, directions, needed)) > _TOLERABLE_LOSS:
+        progress.note(
+            f"Warning: {lost:.0%} of the tokens in the validation sample are among the dropped, so "
+            f"text unlike {location} will suffer.\nTrim with a larger corpus. The cost shows under "
+            "'vs uncut', and only --max-drop limits it."
+        )
     return trimmed
 
 
@@ -71,6 +79,17 @@ def _needed(vocabulary: Vocabulary, used: Collection[int]) -> set[str]:
         # Merging reaches a piece only by way of its parts.
         needed |= {p[i:j] for p in needed for j in range(len(p) + 1) for i in range(j)}
     return needed
+
+
+def _lost_share(checkpoint: Checkpoint, directions: Sequence[str], kept: Set[str]) -> float:
+    whole, spellings = checkpoint.vocabulary, _spellings(checkpoint.vocabulary.serialized)
+    lost = [
+        spellings[token] not in kept
+        for pair in checkpoint.sample
+        if pair.direction in directions
+        for token in whole.encode(pair.source) + whole.target.encode(pair.target)
+    ]
+    return sum(lost) / max(1, len(lost))
 
 
 def _keeping(checkpoint: Checkpoint, kept: Set[str]) -> Checkpoint:

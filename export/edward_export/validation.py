@@ -11,7 +11,7 @@ from edward.data.corpus import Layout, SamplePair, open_corpus, shared_direction
 from edward.locations import RUNS, STARTER
 from edward.progress import SILENT, Progress
 from edward_export.comparison import Expected, compare
-from edward_export.gate import Gate, Verdict, judge
+from edward_export.gate import DEFAULT_GATES, Gate, Verdict, judge
 from edward_runtime.backends import runs_natively
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
@@ -40,6 +40,10 @@ def validate(
 ) -> Verdict:
     """Run a saved bundle beside the checkpoint that it was cut from. The bundle is not changed."""
     opened = Bundle.open(bundle)
+    if (precision := opened.manifest.precision) not in DEFAULT_GATES:
+        raise EdwardError(
+            f"this release has no gate for {bundle}'s precision, {precision!r}.\nUpgrade EDWARD."
+        )
     origin = find_origin(opened, checkpoint)
     sample = choose_sample(origin, opened.manifest.directions, corpus, layout, progress)
     return run_gate(opened, origin, sample, gate or Gate(), progress.about(str(bundle)))

@@ -112,6 +112,23 @@ def test_the_starter_passes_its_gate_and_stores_each_weight_once(bundle_for, tar
 
 
 @each_target
+def test_whoever_may_read_the_manifest_may_read_the_rest(exact):
+    modes = {path.stat().st_mode for path in exact.path.rglob("*")}
+    assert modes <= {exact.path.stat().st_mode, (exact.path / "manifest.json").stat().st_mode}
+
+
+@each_target
+def test_a_missing_engine_gives_the_command_that_installs_it(exact, target):
+    engines = ["onnxruntime", "executorch", "coremltools", "ai_edge_litert"]
+    script = (
+        f"import sys, edward_runtime; sys.modules.update(dict.fromkeys({engines}))\n"
+        "edward_runtime.Translator.load(sys.argv[1])"
+    )
+    run = subprocess.run([sys.executable, "-c", script, exact.path], capture_output=True, text=True)
+    assert run.stderr.endswith(f"-m pip install 'edward-nmt[{target}]'\n")
+
+
+@each_target
 def test_no_state_leaks_between_sentences_or_threads(bundle_for, target):
     translator, lines = Translator.load(bundle_for(target=target)), sample_sentences("en-de")[:6]
     forwards = [translator.translate(line, "en-de") for line in lines]
@@ -125,7 +142,9 @@ def test_the_commands_take_it(edward, exact, target, toy_corpus):
     # In a process of its own, where the engine's native messages would show.
     command = [sys.executable, "-m", "edward", "translate", exact.path, "--direction", "de-en"]
     run = subprocess.run([*command, "--beam", "2"], input=b"eins zwei\n", capture_output=True)
-    assert (run.returncode, run.stdout, run.stderr) == (0, b"one two\n", b"")
+    assert (run.returncode, run.stdout) == (0, b"one two\n")
+    notes = [b"no Core ML here" in line for line in run.stderr.splitlines()]
+    assert notes == ([] if runs_natively(target) else [True])
     scores = edward("evaluate", exact.path, toy_corpus, "--limit", 10, "--json").json["results"]
     assert [score["bleu"] > 50 for score in scores] == [True, True]
     [row] = edward("bench", exact.path, "--input", toy_corpus / "test.de", "--json").json["results"]

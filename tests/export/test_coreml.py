@@ -24,7 +24,7 @@ from edward_export.targets import Request
 from edward_export.targets.coreml import lower
 from edward_export.targets.coreml.package import merge
 from edward_export.variant import VariantSpec, cut
-from edward_runtime import EdwardError, Translator, installation
+from edward_runtime import EdwardError, Translator
 from edward_runtime.backends import coreml, load_backend
 from edward_runtime.backends.coreml import native
 from edward_runtime.backends.coreml.evaluation import Evaluator
@@ -242,13 +242,6 @@ def test_it_says_that_it_is_not_core_ml_and_prints_nothing(starter):
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert run.stderr == ""
     assert ("not Core ML" in run.stdout) == (sys.platform != "darwin")
-
-
-def test_a_missing_coremltools_gives_the_install_command(starter, monkeypatch):
-    bundle = starter()
-    monkeypatch.setattr(installation, "find_spec", lambda module: None)
-    with pytest.raises(EdwardError, match=r"pip install 'edward-nmt\[coreml\]'"):
-        load_backend(bundle, 1)
 
 
 def in_model(change):

@@ -167,13 +167,16 @@ def test_weights_in_another_file_are_refused(fp32, tmp_path):
         Translator.load(resealed(fp32, tmp_path / "bundle", flatbuffer.serialise(model)))
 
 
-def test_a_missing_or_old_engine_is_named(fp32, tmp_path, monkeypatch):
+def test_an_old_engine_is_named(fp32, tmp_path):
     with pytest.raises(EdwardError, match="needs ai-edge-litert 99 or later"):
         Translator.load(resealed(fp32, tmp_path / "bundle", engine=Engine("ai-edge-litert", "99")))
-    for module in (backend.__name__, "edward_runtime.installation"):
-        monkeypatch.setattr(f"{module}.find_spec", lambda name: None)
-    with pytest.raises(EdwardError, match="pip install ai-edge-litert"):
-        Translator.load(fp32.path)
+
+
+def test_tflite_runtime_beside_numpy_2_is_refused(old_fp32, monkeypatch):
+    monkeypatch.setattr(backend, "find_spec", lambda name: name == "tflite_runtime")
+    monkeypatch.setattr(backend.np, "__version__", "2.0.0")
+    with pytest.raises(EdwardError, match="pip install 'numpy<2'"):
+        Translator.load(old_fp32.path)
 
 
 def test_loading_and_translating_print_nothing(fp32):

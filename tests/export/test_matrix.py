@@ -1,13 +1,16 @@
 """Several bundles from one command, and what becomes of a converter that is missing or fails."""
 
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
+from queue import Queue
 
 import pytest
 
+from edward.cli import console
 from edward.progress import Progress
-from edward_export import export
+from edward_export import export, packaging
 from edward_export.orders import choose_formats
 from edward_export.targets import TARGETS
 from edward_runtime import EdwardError
@@ -52,6 +55,8 @@ def test_each_target_gets_the_precisions_that_it_has(targets, precisions, routin
         ("--target tflite --precision int4", "no precision 'int4' for litert"),
         ("--target onnx,litert --precision int8,fp16", "no precision 'fp16' for onnx or litert"),
         ("--target all --precision int3", "no precision 'int3'"),
+        ("--target all --routing sparse --precision fp16", "no precision 'fp16' for onnx."),
+        ("--trim-vocabulary=", "empty name"),
         ("--tflite-runtime", "--target litert"),
     ],
 )
@@ -99,6 +104,41 @@ def test_a_converter_that_aborts_loses_no_other_bundle(converter, tiny_checkpoin
     assert list(tmp_path.iterdir()) == [kept.path]
     with pytest.raises(EdwardError, match="litert converter failed"):
         export(tiny_checkpoint, targets=["litert"], out=tmp_path / "alone")
+
+
+def test_an_unforeseen_error_loses_no_other_bundle(tiny_checkpoint, monkeypatch, tmp_path):
+    monkeypatch.setattr(packaging, "round_to_int4", lambda *_: 1 / 0)
+    lost, kept = export(tiny_checkpoint, precisions=["int4", "int8"], out=tmp_path)
+    assert "ZeroDivisionError" in lost.error and kept.validation.passed
+    with pytest.raises(EdwardError, match="cannot hold several"):
+        export(tiny_checkpoint, widths="all", out=kept.path)
+
+
+def test_an_interruption_ends_the_converter_and_leaves_nothing(
+    converter, tiny_checkpoint, tmp_path
+):
+    class Impatient(Progress):
+        def status(self, message, done=None):
+            if message.split()[-1].isdecimal():
+                raise KeyboardInterrupt(message.split()[-1])
+
+    converter("request.progress.status(str(os.getpid())); __import__('time').sleep(600)")
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        export(tiny_checkpoint, targets=["litert"], out=tmp_path / "out", progress=Impatient())
+    assert list(tmp_path.iterdir()) == []
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(str(interruption.value)), 0)
+
+
+def test_a_log_gets_a_stage_that_came_too_soon_and_then_lasted(monkeypatch):
+    shown = Queue()
+    monkeypatch.setattr(console, "_show", shown.put)
+    monkeypatch.setitem(console._SECONDS_BETWEEN, "log", 1)
+    log = console.Console()
+    log.status("tracing"), log.status("converting")
+    while (line := shown.get(timeout=60)) == "tracing\n":
+        pass
+    assert line == "converting\n"
 
 
 @pytest.mark.parametrize("flags", [[], ["--verbose"]])

@@ -69,7 +69,9 @@ def test_a_trimmed_bundle_is_smaller_exact_and_can_be_validated_again(
 
 def test_the_gate_shows_what_trimming_costs(edward, few_pairs):
     flags = ["--width", 256, "--trim-vocabulary", few_pairs, "--json"]
-    [bundle] = edward("export", "starter", *flags, "--max-drop", 5).json["bundles"]
+    run = edward("export", "starter", *flags, "--max-drop", 5)
+    assert "Trim with a larger corpus" in run.err
+    [bundle] = run.json["bundles"]
     assert bundle["path"] is None
     assert bundle["validation"]["cut_chrf_delta"] < -5
 

@@ -37,6 +37,12 @@ class Graphs(Struct, frozen=True):
     encode: Graph
     step: Graph
 
+    def __post_init__(self) -> None:
+        cache, step = len(self.encode.outputs), self.step
+        passed = 0 if step.states else cache
+        if (len(step.inputs), len(step.outputs)) != (4 + cache + passed, 1 + passed):
+            raise ValueError("step's inputs and outputs do not fit encode's")
+
 
 class Engine(Struct, frozen=True):
     """The stock runtime that opens the graphs."""

@@ -17,6 +17,10 @@ def merge(functions: Mapping[str, Path], package: Path) -> None:
     ct.utils.save_multifunction(descriptor, str(package))
     _settle_model(next(package.rglob("*.mlmodel")))
     _settle_index(package / "Manifest.json")
+    # Some were temporary files, which only their owner may read.
+    usual = package.parent.stat().st_mode & 0o777
+    for path in (package, *package.rglob("*")):
+        path.chmod(usual if path.is_dir() else usual & 0o666)
 
 
 def _settle_model(path: Path) -> None:

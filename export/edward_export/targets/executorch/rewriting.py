@@ -6,7 +6,6 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 from torchao.quantization import (
     MappingType,
     choose_qparams_affine,
@@ -14,6 +13,7 @@ from torchao.quantization import (
     quantize_affine,
 )
 
+from edward_export.interception import Intercepting
 from edward_export.quantisation import to_int4, to_int8
 from edward_export.unbatched import Encode, Step, examples
 
@@ -34,7 +34,13 @@ class Rewritten(nn.Module):
 
     def forward(self, *inputs: Tensor) -> list[Tensor]:
         self._names = {id(weight): name for name, weight in self.wrapped.variant.named_parameters()}
-        with _Intercepted(self):
+        rules: dict[Any, Callable[..., Tensor]] = {
+            F.linear: self._linear,
+            F.embedding: self._embedding,
+            F.scaled_dot_product_attention: self._scaled_dot_product_attention,
+            F.normalize: self._normalize,
+        }
+        with Intercepting(rules):
             return self.wrapped(*inputs)
 
     def _rounded(self, weight_oi: Tensor) -> "_Rounded | None":
@@ -71,19 +77,6 @@ class Rewritten(nn.Module):
     def _normalize(self, x: Tensor, p: int, dim: int, eps: float, **_: object) -> Tensor:
         assert p == 1, "only the router's gates, which are never negative"
         return x / (x.sum(dim, keepdim=True) + eps)
-
-
-class _Intercepted(TorchFunctionMode):
-    def __init__(self, rules: Rewritten) -> None:
-        super().__init__()
-        self._rules = rules
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        rewritten = (F.linear, F.embedding, F.scaled_dot_product_attention, F.normalize)
-        rule = getattr(self._rules, f"_{func.__name__}") if func in rewritten else func
-        return rule(*args, **(kwargs or {}))
 
 
 class _Rounded(nn.Module):

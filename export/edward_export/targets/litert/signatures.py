@@ -1,14 +1,13 @@
 """Running the stock converter, which takes only static shapes, on each graph at each length."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import litert_torch
 import torch.nn.functional as F
 from litert_torch.backend.optimization_barrier import optimization_barrier
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
+from edward_export.interception import Intercepting
 from edward_export.unbatched import Encode, Step, examples
 
 
@@ -31,7 +30,7 @@ class _Named(nn.Module):
         self.inner = graph
 
     def forward(self, **inputs: Tensor) -> dict[str, Tensor]:
-        with _Respelling():
+        with Intercepting(_SPELLINGS):
             outputs = self.inner(*(inputs[port.name] for port in self.inner.inputs))
         return {port.name: output for port, output in zip(self.inner.outputs, outputs, strict=True)}
 
@@ -61,8 +60,3 @@ _SPELLINGS: dict[object, Callable[..., Tensor]] = {
     F.linear: _linear,
     F.scaled_dot_product_attention: _attention,
 }
-
-
-class _Respelling(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return _SPELLINGS.get(func, func)(*args, **kwargs or {})

@@ -6,6 +6,7 @@ from importlib import import_module
 from edward_runtime.backend import Backend
 from edward_runtime.bundle import Bundle
 from edward_runtime.errors import EdwardError
+from edward_runtime.installation import install_command
 
 _TARGETS = ("onnx", "executorch", "coreml", "litert")
 
@@ -17,7 +18,13 @@ def load_backend(bundle: Bundle, threads: int) -> Backend:
             f"{bundle.path} is a bundle for {target!r}, but this release runs "
             f"{', '.join(_TARGETS)}.\nUpgrade EDWARD, or export for one of those."
         )
-    backend: Backend = import_module(f"{__name__}.{target}").load(bundle, threads)
+    try:
+        backend: Backend = import_module(f"{__name__}.{target}").load(bundle, threads)
+    except ImportError as error:
+        raise EdwardError(
+            f"{bundle.path} needs the {target} engine, which is missing or broken ({error}).\n"
+            f"Run: {install_command(target)}"
+        ) from error
     return backend
 
 

@@ -11,7 +11,6 @@ from edward_runtime.backends.quiet import without_stderr
 from edward_runtime.backends.unbatched import Arrays, CachedRow, UnbatchedBackend
 from edward_runtime.bundle import Bundle, require_version
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_modules
 
 # All the programs of a process share one thread pool and one workspace.
 _TURN = Lock()
@@ -19,7 +18,6 @@ _OPEN: "WeakSet[_Program]" = WeakSet()
 
 
 def load(bundle: Bundle, threads: int) -> UnbatchedBackend:
-    require_modules(["executorch"], f"running {bundle.path}", "executorch")
     manifest, installed = bundle.manifest, version("executorch")
     require_version(bundle.path, "executorch", installed, manifest.engine.least_version)
     with _TURN, without_stderr():

@@ -20,7 +20,7 @@ from edward_runtime.backends.quiet import without_stderr
 from edward_runtime.backends.unbatched import Arrays, CachedRow, UnbatchedBackend
 from edward_runtime.bundle import Bundle, require_version
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_modules
+from edward_runtime.installation import pip_command
 
 _LITERT, _TFLITE_RUNTIME = "ai-edge-litert", "tflite-runtime"
 _FIRST_LITERT = "2.3"  # That is known to have all that `_LiteRt` calls.
@@ -40,7 +40,6 @@ def load(bundle: Bundle, threads: int) -> UnbatchedBackend:
 def _choose_package(bundle: Bundle) -> str:
     wanted = bundle.manifest.engine
     if find_spec("ai_edge_litert") or not find_spec("tflite_runtime"):
-        require_modules(["ai_edge_litert"], f"running {bundle.path}", _LITERT)
         least = _FIRST_LITERT if wanted.name == _TFLITE_RUNTIME else wanted.least_version
         require_version(bundle.path, _LITERT, version(_LITERT), least)
         return _LITERT
@@ -49,6 +48,11 @@ def _choose_package(bundle: Bundle) -> str:
             f"{bundle.path} was exported for {wanted.name}, but only {_TFLITE_RUNTIME} is "
             f"installed, which may misread it.\nExport it with --tflite-runtime, or install "
             f"{wanted.name}."
+        )
+    if not np.__version__.startswith("1."):
+        raise EdwardError(
+            f"{_TFLITE_RUNTIME} cannot run beside NumPy {np.__version__}.\n"
+            f"Run: {pip_command('numpy<2')}"
         )
     require_version(bundle.path, _TFLITE_RUNTIME, version(_TFLITE_RUNTIME), wanted.least_version)
     return _TFLITE_RUNTIME

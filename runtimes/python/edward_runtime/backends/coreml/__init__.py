@@ -10,14 +10,12 @@ from edward_runtime.backends import runs_natively
 from edward_runtime.backends.coreml.functions import Engine, Functions, StatefulRow
 from edward_runtime.backends.unbatched import CachedRow, UnbatchedBackend
 from edward_runtime.bundle import Bundle
-from edward_runtime.installation import require_modules
 
 _IMPORTING = Lock()
 
 
 def load(bundle: Bundle, threads: int) -> UnbatchedBackend:
     """Core ML has no setting for `threads`."""
-    require_modules(["coremltools"], f"the Core ML bundle {bundle.path}", "edward-nmt[coreml]")
     _import_quietly()
     from edward_runtime.backends.coreml.evaluation import Evaluator
     from edward_runtime.backends.coreml.native import CoreML
