@@ -1,6 +1,6 @@
 """What must hold for a bundle of any target.
 
-A conversion takes long, so the tests share few: the tiny model in fp32, the starter in the rest.
+A conversion takes long, so the tests share few: the starter in int8, else the tiny model.
 """
 
 import subprocess
@@ -11,13 +11,16 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from edward.checkpoint import load_checkpoint
+from edward.progress import SILENT
 from edward.reference import Reference
 from edward.starter import sample_sentences
 from edward.translate import translate
-from edward_export import validate
+from edward_export import Gate, validate
 from edward_export.targets import TARGETS
+from edward_export.validation import Sample, run_gate
 from edward_runtime import Translator
 from edward_runtime.backend import pad
 from edward_runtime.backends import load_backend, runs_natively
@@ -85,7 +88,6 @@ def test_each_way_of_folding_equals_the_reference(bundle_for, routing, direction
 def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
     exact, tiny_checkpoint, toy_corpus, beam
 ):
-    assert validate(exact.path).passed
     translator = Translator.load(exact.path)
     lines = (toy_corpus / "test.de").read_text(encoding="utf-8").splitlines()[:8]
     together = translator.translate_batch(lines, "de-en", beam)
@@ -94,21 +96,36 @@ def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
     assert together == list(translate(tiny_checkpoint, lines, **options))
 
 
+@each_target
+def test_a_graph_with_a_wrong_direction_or_no_psi_fails_the_gate(exact, tiny_checkpoint):
+    def passes(bundle, checkpoint):
+        return run_gate(bundle, checkpoint, Sample("", checkpoint.sample), Gate(), SILENT).passed
+
+    checkpoint, manifest = load_checkpoint(tiny_checkpoint), exact.manifest
+    assert passes(exact, checkpoint)
+    swapped = structs.replace(manifest, directions=manifest.directions[::-1])
+    assert not passes(Bundle(exact.path, swapped), checkpoint)
+    # This graph is also what an export that forgot ψ would make of weights that are ψ times larger.
+    for name, weight in checkpoint.model.named_parameters():
+        if name.endswith(".down"):
+            weight *= (checkpoint.model.config.widths[-1] / WIDTH) ** 0.5
+    assert not passes(exact, checkpoint)
+
+
+@each_target
+def test_the_starter_in_int8_passes_its_gate_and_stores_each_weight_once(
+    bundle_for, target, few_sentences
+):
+    bundle = Bundle.open(bundle_for(target=target))
+    assert validate(bundle.path, corpus=few_sentences).passed
+    assert bundle.bytes <= 1.15 * bundle.manifest.variant.total_parameters + 1e6
+
+
 @pytest.mark.parametrize(
-    ("target", "precision"),
-    [
-        pytest.param(name, precision, marks=ON[name])
-        for name, target in TARGETS.items()
-        for precision in target.precisions
-        if precision != "fp32"
-    ],
+    "target", [pytest.param(n, marks=ON[n]) for n in TARGETS if "int4" in TARGETS[n].precisions]
 )
-def test_the_starter_passes_its_gate_and_stores_each_weight_once(bundle_for, target, precision):
-    bundle = Bundle.open(bundle_for(target=target, precision=precision))
-    assert validate(bundle.path).passed
-    parameters = bundle.manifest.variant.total_parameters
-    each = {"fp16": 2, "int8": 1, "int4": 0.7}[precision]
-    assert bundle.bytes <= 1.15 * each * parameters + 1e6
+def test_int4_passes_its_gate(bundle_for, tiny_checkpoint, target):
+    assert validate(bundle_for(tiny_checkpoint, 64, target, "int4")).passed
 
 
 @each_target

@@ -19,6 +19,7 @@ from edward.checkpoint import load_checkpoint
 from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
 from edward.reference import Reference
+from edward_export import validate
 from edward_export.packaging import seal
 from edward_export.targets import Request
 from edward_export.targets.coreml import lower
@@ -71,7 +72,7 @@ def median_error(actual, expected, steps, vocabulary):
     return np.median(errors[steps // 2 :])
 
 
-@pytest.mark.parametrize(("precision", "each"), [("fp16", 2), ("int8", 1), ("int4", 0.69)])
+@pytest.mark.parametrize(("precision", "each"), [("fp16", 2), ("int8", 1)])
 def test_the_weight_file_has_no_room_for_a_second_embedding(starter, precision, each):
     manifest = starter(precision).manifest
     embedding = load_checkpoint("starter").model.embedding.tokens.numel()
@@ -98,14 +99,18 @@ def test_the_manifest_describes_functions_of_fixed_shapes_for_ios_18(starter):
     assert not described
 
 
-def test_routers_and_small_tables_are_not_rounded_and_angles_are_fp32(starter):
-    model = open_package(starter("int4")).model
+def test_routers_and_small_tables_are_not_rounded_and_angles_are_fp32(bundle_for, tiny_checkpoint):
+    model = open_package(Bundle.open(bundle_for(tiny_checkpoint, 64, "coreml", "int4"))).model
     rounded = [op.outputs[0].name for op in operations(model, "constexpr_blockwise_shift_scale")]
     weights = [op.inputs["weight"].arguments[0].name for op in operations(model, "linear")]
     assert {"router" in name for name in weights if name not in rounded} == {True}
     assert not any(word in name for name in rounded for word in ("router", "modulation"))
     angles = {op.outputs[0].type.tensorType.dataType for op in operations(model, "sin")}
     assert angles == {MIL.FLOAT32}
+
+
+def test_fp16_passes_its_gate(starter, few_sentences):
+    assert validate(starter("fp16").path, corpus=few_sentences).passed
 
 
 def test_no_divisor_has_a_floor_that_fp16_hardware_would_flush(starter):

@@ -11,9 +11,12 @@ from edward_runtime.bundle import Bundle
 pytestmark = pytest.mark.xdist_group("executorch")
 
 
-@pytest.mark.parametrize("precision", ["int8", "int4"])
-def test_xnnpack_takes_the_matmuls_and_the_rest_is_named(bundle_for, precision):
-    manifest = Bundle.open(bundle_for(target="executorch", precision=precision)).manifest
+@pytest.mark.parametrize(("width", "precision"), [(24, "fp32"), (64, "int4"), (256, "int8")])
+def test_xnnpack_takes_the_matmuls_and_the_rest_is_named(
+    bundle_for, tiny_checkpoint, width, precision
+):
+    checkpoint = "starter" if precision == "int8" else tiny_checkpoint
+    manifest = Bundle.open(bundle_for(checkpoint, width, "executorch", precision)).manifest
     assert manifest.delegation.matmul_share >= 0.95
     assert "aten::where" in manifest.delegation.fallbacks
     assert not any("mm" in name or "linear" in name for name in manifest.delegation.fallbacks)

@@ -38,22 +38,11 @@ def wrong_direction(checkpoint, spec):
     return cut(checkpoint, replace(spec, directions=spec.directions[::-1]))
 
 
-@pytest.fixture(scope="module")
-def few_sentences(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("few")
-    for language, direction in (("de", "de-en"), ("en", "en-de")):
-        lines = sample_sentences(direction)[:24]
-        (folder / f"valid.{language}").write_text("\n".join(lines), encoding="utf-8")
-    return folder
-
-
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("make", [frozen_routing, no_psi, wrong_direction])
-def test_a_sabotaged_graph_fails_on_every_target(
-    make, target, tiny_checkpoint, monkeypatch, tmp_path
-):
-    monkeypatch.setattr(packaging, "cut", make)
-    options = {"targets": [target], "precisions": ["fp32"]}
+def test_frozen_routing_fails_on_every_target(target, tiny_checkpoint, monkeypatch, tmp_path):
+    """test_contract.py has the other two faults, which need no conversion of their own."""
+    monkeypatch.setattr(packaging, "cut", frozen_routing)
+    options = {"targets": [target], "precisions": ["fp32"], "directions": ["de-en"]}
     [result] = export(tiny_checkpoint, out=tmp_path / "out", **options)
     assert any(failure.startswith("logits within") for failure in result.validation.failures)
 

@@ -185,9 +185,9 @@ def test_loading_and_translating_print_nothing(fp32):
     assert done.stdout == '["one two"]\n' and done.stderr.startswith("the end")
 
 
-def test_the_bundle_for_tflite_runtime_passes_the_gate(old_int8):
+def test_the_bundle_for_tflite_runtime_passes_the_gate(old_int8, few_sentences):
     assert old_int8.manifest.engine == Engine("tflite-runtime", "2.14")
-    assert validate(old_int8.path).passed
+    assert validate(old_int8.path, corpus=few_sentences).passed
 
 
 @pytest.fixture(scope="module")

@@ -41,6 +41,11 @@ def test_int8_stores_each_weight_once_also_inside_branches(bundle_for, routing):
     assert manifest.files["weights.bin"].bytes <= 1.07 * manifest.variant.total_parameters
 
 
+def test_int4_is_well_below_int8s_size(bundle_for):
+    four, eight = (Bundle.open(bundle_for(precision=name)).bytes for name in ("int4", "int8"))
+    assert four < 0.75 * eight
+
+
 def test_a_larger_model_has_its_one_vocabulary_in_four_bits_too(toy_corpus, tmp_path):
     settings = {"model.size": 256, "model.widths": [20, 32], "train.valid_sentences": 4}
     checkpoint = train(toy_corpus, preset="tiny", steps=3, settings=settings, out=tmp_path / "run")
