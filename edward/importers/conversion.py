@@ -27,12 +27,14 @@ class Conversion:
     vocabulary: Vocabulary
     weights: dict[str, Tensor]
     """By our names. Those that stand for a direction are added later."""
+    unconfirmed: tuple[str, ...] = ()
+    """The directions that the user asked for, and that the model's files do not vouch for."""
 
 
 def embedding_tables(stored: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
     """For looking up and for the logits. A file may keep a tied table under any of its names."""
     names = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
-    tokens_vd = stored[next((name for name in names if name in stored), names[0])]
+    tokens_vd = stored[next((n for n in (*names, "lm_head.weight") if n in stored), names[0])]
     return tokens_vd, stored.get("lm_head.weight", tokens_vd)
 
 

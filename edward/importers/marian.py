@@ -10,7 +10,13 @@ import torch
 from sentencepiece import sentencepiece_model_pb2
 from torch import Tensor
 
-from edward.data.languages import language_named, language_tag, matching, spell_direction
+from edward.data.languages import (
+    base_language,
+    language_named,
+    language_tag,
+    matching,
+    spell_direction,
+)
 from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights, embedding_tables
 from edward.importers.pretrained import Pretrained
 from edward.model.config import ModelConfig, Positive
@@ -85,7 +91,8 @@ def convert(source: Pretrained, asked: Sequence[str]) -> Conversion:
     for stack, layers in (("encoder", config.encoder_layers), ("decoder", config.decoder_layers)):
         for index in range(layers):
             weights |= _layer(stored, stack, index)
-    return Conversion(tuple(prefixes), config, vocabulary, weights)
+    unconfirmed = () if _languages(tokenizer.source_lang) else tuple(prefixes)
+    return Conversion(tuple(prefixes), config, vocabulary, weights, unconfirmed)
 
 
 def _check(source: Pretrained, theirs: _Config, tokenizer: _Tokenizer, ids: dict[str, int]) -> None:
@@ -111,13 +118,8 @@ def _prefixes(
     source: Pretrained, tokenizer: _Tokenizer, ids: Mapping[str, int], asked: Sequence[str]
 ) -> dict[str, list[str]]:
     """By direction. A model of a language family does not list its sources: the user names them."""
-    tags = {
-        language: [match[0]]
-        for match in filter(None, map(_TAG.fullmatch, ids))
-        if (language := language_tag(match[1]))
-    }
     sources = _languages(tokenizer.source_lang)
-    targets = tags or {language: [] for language in _languages(tokenizer.target_lang)}
+    targets = _tags(ids) or {language: [] for language in _languages(tokenizer.target_lang)}
     if not asked and not (sources and targets):
         raise source.refusal(
             f"it gives its languages as {tokenizer.source_lang} and {tokenizer.target_lang}",
@@ -134,8 +136,22 @@ def _prefixes(
                     f"it does not translate {direction}",
                     f"On that side, choose from {', '.join(known)}",
                 )
+        varieties = [one for one in targets if base_language(one) == base_language(second)]
+        if second not in targets and len(varieties) > 1:
+            raise source.refusal(
+                f"{second} could be any of its {', '.join(varieties)}", "Name one in --direction"
+            )
         prefixes[direction] = targets[found[0]] if found else []
     return prefixes
+
+
+def _tags(ids: Mapping[str, int]) -> dict[str, list[str]]:
+    """By language. Of two for one, as ro and mo, its own code wins, or else the more frequent."""
+    tags: dict[str, list[str]] = {}
+    for match in filter(None, map(_TAG.fullmatch, sorted(ids, key=ids.__getitem__))):
+        if (language := language_tag(match[1])) and (language not in tags or language == match[1]):
+            tags[language] = [match[0]]
+    return tags
 
 
 def _languages(stated: str | None) -> list[str]:

@@ -19,7 +19,9 @@ T = TypeVar("T")
 _SMALL_FILES = ["config.json", "tokenizer_config.json", "vocab.json", "README.md", "*.spm"]
 _SMALL_FILES += ["spiece.model", "*.index.json"]
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # The better one first.
-_AUTHORS = re.compile(r"^\W*Developed by\W+(.+)$", re.MULTILINE | re.IGNORECASE)
+_AUTHORS = re.compile(
+    r"^[-* \t]*Developed by[:* \t]+(?!\[?More Information)([^\s:*].*)$", re.M | re.I
+)
 _LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
 
 
@@ -90,7 +92,7 @@ class Pretrained:
             origin = f"{self.name} on the Hugging Face hub, revision {self.revision[:12]}"
         card = self.folder / "README.md"
         text = read_small_file(card).decode(errors="replace") if card.is_file() else ""
-        authors = [_LINK.sub(r"\1", line).strip() for line in _AUTHORS.findall(text)[:1]]
+        authors = [line.strip() for line in _AUTHORS.findall(_LINK.sub(r"\1", text))[:1]]
         return (f"Converted from {origin}.", *(f"Developed by {names}" for names in authors))
 
     def refusal(self, cause: str, way_out: str) -> EdwardError:

@@ -72,11 +72,8 @@ def import_model(
         progress.status(f"Reading {name_or_folder}")
         source = Pretrained.open(name_or_folder)
         architecture = source.document("config.json", _Kind).model_type
-        description, vocabulary, model = _convert(source, architecture, asked)
-        if not description.licence:
-            progress.note(
-                f"{source.name} states no licence. Find out its terms before you ship it."
-            )
+        description, vocabulary, model = _convert(source, architecture, asked, progress)
+        _note_terms_and_prefixes(source, description, progress)
 
         sample = _packaged_sample(description.directions)
         if corpora:
@@ -94,7 +91,7 @@ def import_model(
 
 
 def _convert(
-    source: Pretrained, architecture: str, directions: Sequence[str]
+    source: Pretrained, architecture: str, directions: Sequence[str], progress: Progress
 ) -> tuple[Description, Vocabulary, Transformer]:
     if architecture not in _IMPORTERS:
         raise source.refusal(
@@ -103,6 +100,11 @@ def _convert(
         )
     try:
         conversion = _IMPORTERS[architecture](source, directions)
+        if conversion.unconfirmed:
+            progress.note(
+                f"{source.name} does not list {', '.join(conversion.unconfirmed)}. "
+                "Check with edward evaluate that it was trained for that."
+            )
         description = Description(
             directions=conversion.directions,
             model=conversion.config,
@@ -117,6 +119,19 @@ def _convert(
         raise source.refusal(f"it has no weight {error}", "Give a whole encoder-decoder") from error
     except (ValueError, IndexError, RuntimeError, ZeroDivisionError) as error:
         raise source.refusal(str(error).rstrip("."), "Check its config.json and weights") from error
+
+
+def _note_terms_and_prefixes(
+    source: Pretrained, description: Description, progress: Progress
+) -> None:
+    if not description.licence:
+        progress.note(f"{source.name} states no licence. Find out its terms before you ship it.")
+    if len(description.credits) == 1:
+        progress.note(f"{source.name} names no authors. Add them to credits in config.json.")
+    for direction, pieces in zip(description.directions, description.prefixes, strict=False):
+        if pieces:
+            prefix = "".join(pieces).replace("▁", " ").strip()
+            progress.note(f"{direction} is asked for with {prefix!r}.")
 
 
 def _direction_weights(description: Description) -> dict[str, torch.Tensor]:

@@ -92,16 +92,21 @@ def convert(source: Pretrained, asked: Sequence[str]) -> Conversion:
     scaled = theirs.scale_decoder_outputs
     if not (theirs.tie_word_embeddings if scaled is None else scaled):
         weights["decoder_norm.weight"] = weights["decoder_norm.weight"] * root
-    return Conversion(tuple(prefixes), config, vocabulary, weights)
+    unconfirmed = tuple(direction for direction in prefixes if direction not in _tasks(theirs))
+    return Conversion(tuple(prefixes), config, vocabulary, weights, unconfirmed)
 
 
-def _prefixes(source: Pretrained, theirs: _Config, asked: Sequence[str]) -> dict[str, str]:
-    """By direction. One that the config does not list is worded like the first T5's."""
-    listed = {
+def _tasks(theirs: _Config) -> dict[str, str]:
+    return {
         f"{match[1]}-{match[2]}": task.prefix
         for name, task in (theirs.task_specific_params or {}).items()
         if (match := _TASK.fullmatch(name))
     }
+
+
+def _prefixes(source: Pretrained, theirs: _Config, asked: Sequence[str]) -> dict[str, str]:
+    """By direction. One that the config does not list is worded like the first T5's."""
+    listed = _tasks(theirs)
     if not (listed or asked):
         raise source.refusal(
             "its config.json lists no translation task", "Name one, as in --direction en-de"

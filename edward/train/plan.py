@@ -22,7 +22,7 @@ from edward_runtime.errors import EdwardError
 
 # The packaged sample is 200 pairs: more steps would only learn it by heart.
 _SAMPLE_STEPS = 30
-_TEACHERS_CACHE = "teachers"
+_TEACHERS_CACHE = "teacher-cache"
 _SHAPELESS = {"model.dropout", "model.jitter", "model.max_length"}
 _UPCYCLING = {"model.experts", "model.shared_damping"}
 _UPCYCLING |= {"model.least_threshold", "model.greatest_threshold"}

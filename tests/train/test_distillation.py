@@ -79,7 +79,7 @@ def test_no_line_is_translated_twice(english, tiny_checkpoint, tmp_path, monkeyp
 
     calls = len(chunks)
     assert examples(*job) == first and len(chunks) == calls
-    min((tmp_path / "teachers").iterdir()).write_text('["cut sho')
+    min((tmp_path / "teacher-cache").iterdir()).write_text('["cut sho')
     assert examples(*job) == first and len(chunks) == calls + 1
 
 
