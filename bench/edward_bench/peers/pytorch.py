@@ -33,7 +33,9 @@ def load_reference(bundle: Bundle, threads: int) -> Search:
     reference = Reference(checkpoint.model, manifest.variant.width)
     indices = [checkpoint.directions.index(direction) for direction in manifest.directions]
     backend = _Renumbered(reference, reference.name, indices)
-    return Search(backend, checkpoint.vocabulary.for_directions(indices), manifest.limits.max_length)
+    return Search(
+        backend, checkpoint.vocabulary.for_directions(indices), manifest.limits.max_length
+    )
 
 
 if __name__ == "__main__":
