@@ -1,5 +1,5 @@
 """Measuring the latency and memory of bundles."""
 
-from edward_bench.run import Benchmark, bench
+from edward_bench.run import Benchmark, Measurement, bench
 
-__all__ = ["Benchmark", "bench"]
+__all__ = ["Benchmark", "Measurement", "bench"]

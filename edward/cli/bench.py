@@ -7,7 +7,7 @@ from edward.cli.command import Outcome, positive
 from edward.cli.console import Console, megabytes, table
 
 if TYPE_CHECKING:
-    from edward_bench.run import Measurement
+    from edward_bench import Measurement
 
 _HEADER = (
     "bundle",
