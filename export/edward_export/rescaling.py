@@ -32,7 +32,7 @@ class Magnitudes:
 def measure(checkpoint: Checkpoint, width: int) -> Magnitudes:
     """On random sentences: the largest values sit in a few channels, whatever the text."""
     model, peaks, seeded = checkpoint.model, [1.0], torch.Generator().manual_seed(0)
-    size = len(checkpoint.vocabulary)
+    size = model.config.vocabulary_size
     sides = (torch.randint(size, (2, n), generator=seeded).tolist() for n in _PROBE_LENGTHS)
     batch = collate([Example(a, b, 0) for a, b in sides], checkpoint.vocabulary)
 
