@@ -141,3 +141,14 @@ def test_a_bundle_with_broken_prefixes_is_refused(prefixes, imported, bundle_for
     (bundle / "manifest.json").write_text(json.dumps(manifest | {"prefixes": prefixes}))
     with pytest.raises(EdwardError, match="prefix"):
         Translator.load(bundle)
+
+
+@pytest.mark.parametrize("target", ["executorch", "coreml", "litert"])
+def test_t5_exports_to_a_mobile_target(target, imported, bundle_for):
+    """Its distance bias is the one part that has to know of their padded past."""
+    checkpoint = load_checkpoint(imported("t5"))
+    bundle = Bundle.open(bundle_for(checkpoint.path, 32, target, directions=["en-de"]))
+    decoding = load_search(bundle).backend.encode(np.array([SOURCE]), np.array([len(SOURCE)]), 0)
+    actual_tv = np.concatenate([decoding.step(np.array([token])) for token in TARGET])
+    expected_tv = reference_logits(checkpoint, 32, "en-de")
+    assert np.abs(actual_tv - expected_tv).mean() < 0.05 * expected_tv.std()
