@@ -56,15 +56,12 @@ def distilled_text(
         for direction in directions
         if (lesson := _lesson(text, direction, teachers))
     }
+    read, taught = {name for name, _ in lessons}, {direction for _, direction in lessons}
     used = {lesson.teacher for lesson in lessons.values()}
     known = dict.fromkeys(one for teacher in teachers for one in teacher.model.directions)
     gaps = [
-        *(
-            f"nothing can be learned from {t.name}"
-            for t in texts
-            if t.name not in dict(lessons.keys())
-        ),
-        *(f"there is no text for {d}" for d in directions if all(d != own for _, own in lessons)),
+        *(f"nothing can be learned from {t.name}" for t in texts if t.name not in read),
+        *(f"there is no text for {d}" for d in directions if d not in taught),
         *(f"{t.model.provenance.name} has nothing to translate" for t in teachers if t not in used),
     ]
     if gaps:

@@ -18,9 +18,6 @@ class Quantised:
     level_oi: Tensor
     scale_o: Tensor
 
-    def as_one_group(self) -> "Grouped":
-        return Grouped(self.level_oi, self.scale_o[:, None])
-
 
 def to_int8(weight_oi: Tensor) -> Quantised:
     scale_o = weight_oi.abs().amax(dim=1).clamp_min(1e-12) / 127
@@ -39,6 +36,14 @@ def to_int4(weight_oi: Tensor) -> Grouped:
     weight_ogi = weight_oi.unflatten(1, (-1, INT4_GROUP))
     scale_og1 = int4_scales(weight_ogi)
     return Grouped(int4_levels(weight_ogi, scale_og1).flatten(1).to(torch.int8), scale_og1[..., 0])
+
+
+def to_grouped(weight_oi: Tensor, in_four_bits: bool) -> Grouped:
+    """Either precision in one form: int8 has a single group for each output channel."""
+    if in_four_bits:
+        return to_int4(weight_oi)
+    whole = to_int8(weight_oi)
+    return Grouped(whole.level_oi, whole.scale_o[:, None])
 
 
 def int4_levels(weight: Tensor, scale: Tensor) -> Tensor:

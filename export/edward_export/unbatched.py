@@ -75,23 +75,19 @@ def examples(ports: Ports, lengths: Mapping[str, int]) -> tuple[Tensor, ...]:
     )
 
 
-def trace_dynamic(
-    graph: Encode | Step, wrapper: nn.Module | None = None
-) -> torch.export.ExportedProgram:
-    """With any source and past length up to the model's limit, through `wrapper` if given."""
+def trace_dynamic(graph: Encode | Step, wrapper: nn.Module) -> torch.export.ExportedProgram:
+    """With any source and past length up to the model's limit, through `wrapper`."""
     limit = graph.variant.model.config.max_length
     dimensions = {name: torch.export.Dim(name, min=1, max=limit) for name in ("source", "past")}
     # At the limit, because some runtimes size their buffers by the example.
-    inputs, shapes = (
-        examples(graph.inputs, dict.fromkeys(dimensions, limit)),
-        torch.export.ShapesCollection(),
-    )
+    inputs = examples(graph.inputs, dict.fromkeys(dimensions, limit))
+    shapes = torch.export.ShapesCollection()
     for port, tensor in zip(graph.inputs, inputs, strict=True):
         shapes[tensor] = {
             axis: dimensions[size] for axis, size in enumerate(port.shape) if isinstance(size, str)
         }
-    root = wrapper or graph
-    return torch.export.export(root, inputs, dynamic_shapes=shapes.dynamic_shapes(root, inputs))
+    dynamic = shapes.dynamic_shapes(wrapper, inputs)
+    return torch.export.export(wrapper, inputs, dynamic_shapes=dynamic)
 
 
 def _cache_ports(variant: Variant, name: str, length: int | str) -> Ports:

@@ -13,7 +13,7 @@ from coremltools.converters.mil.mil.scope import ScopeInfo
 from numpy.typing import NDArray
 from torch import Tensor
 
-from edward_export.quantisation import to_int4, to_int8
+from edward_export.quantisation import to_grouped
 from edward_export.variant import Variant
 
 _PASS = "edward::store_rounded"
@@ -39,7 +39,7 @@ def rounded(variant: Variant, precision: str) -> dict[str, Rounded]:
 
 
 def _round(weight_oi: Tensor, to_four_bits: bool) -> Rounded:
-    grouped = to_int4(weight_oi) if to_four_bits else to_int8(weight_oi).as_one_group()
+    grouped = to_grouped(weight_oi, to_four_bits)
     dtype = types.nptype_from_builtin(types.string_to_builtin("int4" if to_four_bits else "int8"))
     return Rounded(grouped.level_oi.numpy().astype(dtype), grouped.scale_og.numpy())
 

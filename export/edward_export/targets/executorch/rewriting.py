@@ -14,7 +14,7 @@ from torchao.quantization import (
 )
 
 from edward_export.interception import Intercepting
-from edward_export.quantisation import to_int4, to_int8
+from edward_export.quantisation import to_grouped
 from edward_export.unbatched import Encode, Step, examples
 
 _INT8 = {"quant_min": -128, "quant_max": 127}
@@ -84,7 +84,7 @@ class _Rounded(nn.Module):
 
     def __init__(self, weight_oi: Tensor, in_groups: bool) -> None:
         super().__init__()
-        rounded = to_int4(weight_oi) if in_groups else to_int8(weight_oi).as_one_group()
+        rounded = to_grouped(weight_oi, in_groups)
         self._range = _INT4 if in_groups else _INT8
         self.level_oi, self.scale_og = nn.Buffer(rounded.level_oi), nn.Buffer(rounded.scale_og)
         self.zero_og = nn.Buffer(torch.zeros_like(self.scale_og, dtype=torch.int8))
