@@ -50,11 +50,11 @@ lint: setup ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/mypy $(wildcard bench/*.py)
+	$(BIN)/mypy $(wildcard bench/scripts/*.py)
 	$(BIN)/lint-imports
 
 benchmark: setup ## Race CTranslate2 and print the tables of docs/benchmarks.md; ARGS=--help for options
-	$(BIN)/python bench/benchmark.py $(ARGS)
+	$(BIN)/python bench/scripts/benchmark.py $(ARGS)
 
 format: setup ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only .

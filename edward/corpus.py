@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from edward.data.cleaning import Cleaner, describe_dropped, estimate_tokens
-from edward.data.corpus import (
+from edward.data.prepare.cleaning import Cleaner, describe_dropped, estimate_tokens
+from edward.data.read.corpus import (
     Corpus,
     Layout,
     Pair,
@@ -18,10 +18,10 @@ from edward.data.corpus import (
     open_corpus,
     shared_directions,
 )
-from edward.data.languages import spell_direction
+from edward.data.read.languages import spell_direction
 from edward.model.config import ModelConfig
 from edward.progress import SILENT, Progress
-from edward.storage import open_output
+from edward.store.atomic import open_output
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 

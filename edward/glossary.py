@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from edward.data.corpus import open_corpus
+from edward.data.read.corpus import open_corpus
 from edward.progress import SILENT, Progress
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError

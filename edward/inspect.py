@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edward.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, read_lexicons
 from edward.evaluate.routing import expert_use
-from edward.locations import find_model, is_bundle
+from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.config import ModelConfig
 from edward.model.counting import count_parameters
-from edward.model.dials import AS_TRAINED, Dials
 from edward.progress import SILENT, Progress
-from edward.train.settings import build_config, preset_settings
-from edward_runtime.bundle import Bundle
+from edward.store.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, read_lexicons
+from edward.store.locations import find_model, is_bundle
+from edward.train.settings.layers import build_config, preset_settings
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import Manifest
 from edward_runtime.errors import EdwardError
-from edward_runtime.manifest import Manifest
 
 __all__ = ["Inspection", "inspect"]
 

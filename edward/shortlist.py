@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edward.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons
-from edward.data.corpus import Layout, open_corpus, shared_directions
-from edward.data.prepare import TrainingText
-from edward.lexicon import learn_lexicons
-from edward.locations import STARTER, is_starter
+from edward.data.prepare.lexicon import learn_lexicons
+from edward.data.prepare.training_data import TrainingText
+from edward.data.read.corpus import Layout, open_corpus, shared_directions
 from edward.progress import SILENT, Progress
-from edward.storage import locked, staged_file
+from edward.store.atomic import locked, staged_file
+from edward.store.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons
+from edward.store.locations import STARTER, is_starter
 from edward_runtime.errors import EdwardError
-from edward_runtime.shortlist import Lexicon, format_lexicons
+from edward_runtime.search.shortlist import Lexicon, format_lexicons
 
 __all__ = ["ShortlistResult", "learn_shortlist"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from edward.model.dials import AS_TRAINED, Dials
-from edward.opened_model import open_model, while_translating
+from edward.inference.dials import AS_TRAINED, Dials
+from edward.inference.opened_model import open_model, while_translating
 from edward.progress import SILENT, Progress
 from edward_runtime.directions import find_direction
 from edward_runtime.text.glossary import Glossary
@@ -39,7 +39,7 @@ def translate(
     with while_translating():
         opened = open_model(model, threads, device, progress)
         if direction and direction not in opened.directions:
-            from edward.data.languages import model_direction  # Brings in the CLDR.
+            from edward.data.read.languages import model_direction  # Brings in the CLDR.
 
             direction = model_direction(direction, opened.directions)
         direction = opened.directions[find_direction(direction, opened.directions)]

@@ -18,7 +18,7 @@ from hypothesis import HealthCheck, settings
 # Tiny models gain nothing from threads, and OpenMP crawls on a busy machine.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-os.environ["EDWARD_ADB"] = "no-adb"  # Only tests/devices may start adb, on a server of its own.
+os.environ["EDWARD_ADB"] = "no-adb"  # Only the device tests start adb, on a server of their own.
 
 from edward.cli.main import main
 from edward.train import train

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from edward.checkpoint import load_checkpoint
+from edward.store.checkpoint import load_checkpoint
 from edward_runtime import EdwardError
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from edward.cli.main import build_parser
-from edward.train.config import Config
-from edward.train.settings import settings_of
+from edward.train.settings.config import Config
+from edward.train.settings.layers import settings_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "edward/starter/MODEL_CARD.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -2,13 +2,13 @@ import gzip
 
 import pytest
 
-from edward.checkpoint import load_checkpoint
 from edward.evaluate import evaluate
 from edward.evaluate.routing import expert_use
 from edward.inspect import inspect
-from edward.locations import SAMPLE_CORPUS, STARTER
 from edward.starter.pack import pack
-from edward.train.settings import build_config, file_settings, preset_settings
+from edward.store.checkpoint import load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS, STARTER
+from edward.train.settings.layers import build_config, file_settings, preset_settings
 from edward_export import validate
 
 

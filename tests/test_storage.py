@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from edward.storage import locked, open_output, staged
+from edward.store.atomic import locked, open_output, staged
 from edward_runtime import EdwardError
 
 

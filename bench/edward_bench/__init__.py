@@ -7,14 +7,14 @@ from edward_bench.devices.host import Device
 from edward_bench.devices.listing import list_devices
 from edward_bench.devices.results import Condition, OnDevice, Phone
 from edward_bench.fitting.budget import Costs
-from edward_bench.preset import Preset
-from edward_bench.results import Benchmark, Measurement, Unfinished
-from edward_bench.run import bench
+from edward_bench.measure.benchmark import bench
+from edward_bench.measure.preset import Preset
+from edward_bench.measure.results import Benchmark, Measurement, Unfinished
 
 if TYPE_CHECKING:
-    from edward_bench.fitting.run import Fit, fit
+    from edward_bench.fitting.search import Fit, fit
     from edward_bench.fitting.trial import Candidate
-    from edward_bench.reporting.run import Report, report
+    from edward_bench.reporting.report import Report, report
 
 __all__ = [
     "Benchmark",
@@ -36,8 +36,8 @@ __all__ = [
 ]
 
 # These bring in torch, which `bench` seldom needs.
-_LAZY = dict.fromkeys(["Candidate", "Fit", "fit"], "fitting.run")
-_LAZY |= dict.fromkeys(["Report", "report"], "reporting.run")
+_LAZY = dict.fromkeys(["Candidate", "Fit", "fit"], "fitting.search")
+_LAZY |= dict.fromkeys(["Report", "report"], "reporting.report")
 
 
 def __getattr__(name: str) -> object:

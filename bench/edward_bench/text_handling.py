@@ -8,9 +8,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from edward.data.corpus import Pair, open_corpus, shared_directions
+from edward.data.read.corpus import Pair, open_corpus, shared_directions
 from edward.evaluate.metrics import bleu
-from edward.opened_model import open_model
+from edward.inference.opened_model import open_model
 from edward.progress import SILENT
 from edward_runtime.errors import EdwardError
 from edward_runtime.translator import Translator

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> Outcome:
     from edward.corpus import corpus
-    from edward.data.cleaning import describe_dropped
+    from edward.data.prepare.cleaning import describe_dropped
 
     report = corpus(
         arguments.corpus,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from edward.cli.command import positive
 
 if TYPE_CHECKING:
-    from edward.model.dials import Dials
+    from edward.inference.dials import Dials
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, exporting: bool = False) -> None:
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, exporting: bool = False) -
 
 
 def from_arguments(arguments: argparse.Namespace) -> "Dials":
-    from edward.model.dials import Dials
+    from edward.inference.dials import Dials
 
     return Dials(
         decoder_layers=arguments.decoder_layers,

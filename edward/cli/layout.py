@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from edward.cli.command import listing
 
 if TYPE_CHECKING:
-    from edward.data.layout import Layout
+    from edward.data.read.layout import Layout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def from_arguments(arguments: argparse.Namespace) -> "Layout | None":
-    from edward.data.layout import Layout
+    from edward.data.read.layout import Layout
 
     columns, separator, quotes = tuple(arguments.columns), arguments.separator, arguments.quotes
     given = Layout(columns=columns, separator=separator, quotes=quotes)

@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace, console: Console) -> Outcome:
     """Of the processes that torchrun starts, one prints: the leader, or the first to fail."""
-    from edward.train.processes import ReportedElsewhere, launched_rank
+    from edward.train.engines.processes import ReportedElsewhere, launched_rank
 
     if (rank := launched_rank()) is None:
         return _train(arguments, console)

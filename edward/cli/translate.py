@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace, console: Console) -> Outcome:
         if arguments.output or arguments.json or not sys.stdout.isatty():
             translations = _with_progress(translations, source, console)
         if arguments.output:
-            from edward.storage import open_output
+            from edward.store.atomic import open_output
 
             with open_output(arguments.output) as file:
                 lines = _write(translations, file)
@@ -77,7 +77,7 @@ class _Source:
         self.share_read: float | None = None
 
     def __iter__(self) -> Iterator[str]:
-        from edward_runtime.lines import read_line_groups
+        from edward_runtime.text.lines import read_line_groups
 
         for group in read_line_groups(self._stream, self._name):
             with suppress(OSError, ZeroDivisionError):  # A pipe has no size.

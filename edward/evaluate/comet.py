@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 
-from edward.data.corpus import SamplePair
+from edward.data.read.corpus import SamplePair
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import require_extra
@@ -14,7 +14,7 @@ MODEL = "Unbabel/wmt22-comet-da"
 class Comet:
     def __init__(self, device: str, progress: Progress) -> None:
         require_extra("comet", ["comet"], "--comet")
-        from edward.accelerators import choose_device  # Needs torch, as a bundle does not.
+        from edward.inference.accelerators import choose_device  # Brings in torch.
 
         self._gpus = int(choose_device(device).type == "cuda")
         progress.note(f"COMET is untested: EDWARD's own tests have never run {MODEL}.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from edward.evaluate.significance import PValues
-from edward.model.dials import AS_TRAINED, Dials
+from edward.inference.dials import AS_TRAINED, Dials
 
 
 @dataclass(frozen=True, kw_only=True)

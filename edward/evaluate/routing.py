@@ -8,12 +8,12 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from edward.checkpoint import Checkpoint
-from edward.data.batches import Batch, pair_batches
-from edward.data.corpus import SamplePair
+from edward.data.prepare.batches import Batch, pair_batches
+from edward.data.read.corpus import SamplePair
+from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.block import MixtureOfExperts, Pass
-from edward.model.dials import AS_TRAINED, Dials
 from edward.model.transformer import Transformer
+from edward.store.checkpoint import Checkpoint
 
 
 @dataclass(frozen=True)

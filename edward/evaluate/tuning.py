@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edward.data.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
-from edward.model.dials import Dials
-from edward.opened_model import OpenedCheckpoint, OpenedModel
+from edward.data.read.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
+from edward.inference.dials import Dials
+from edward.inference.opened_model import OpenedCheckpoint, OpenedModel
 from edward.progress import SILENT, Progress
-from edward_runtime.backend import pad
 from edward_runtime.errors import EdwardError
-from edward_runtime.search import Search, Sentences, length_batches, log_softmax
-from edward_runtime.shortlist import UNLISTED
+from edward_runtime.search.backend import pad
+from edward_runtime.search.search import Search, Sentences, length_batches, log_softmax
+from edward_runtime.search.shortlist import UNLISTED
 
 if TYPE_CHECKING:
-    from edward.checkpoint import Checkpoint
+    from edward.store.checkpoint import Checkpoint
 
 # Each grid opens with the value that changes nothing, which so wins a tie.
 _ALPHAS = (1.0, *(round(0.5 + 0.05 * step, 2) for step in range(15) if step != 10))

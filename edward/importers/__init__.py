@@ -1,5 +1,5 @@
 """Turning a pretrained Hugging Face translator into an ordinary checkpoint."""
 
-from edward.importers.run import ImportResult, import_model
+from edward.importers.importing import ImportResult, import_model
 
 __all__ = ["ImportResult", "import_model"]

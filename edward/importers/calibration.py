@@ -13,10 +13,10 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
-from edward.data.batches import Batch
-from edward.data.corpus import SamplePair
-from edward.data.prepare import TrainingText
-from edward.data.vocabulary import uniform_sample
+from edward.data.prepare.batches import Batch
+from edward.data.prepare.training_data import TrainingText
+from edward.data.prepare.vocabulary import uniform_sample
+from edward.data.read.corpus import SamplePair
 from edward.model.block import FeedForward, Pass
 from edward.model.skeleton import skeleton
 from edward.model.transformer import Transformer

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from edward.model.config import Activation, ModelConfig
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 ACTIVATIONS: dict[str, Activation] = {
     "relu": "relu",

@@ -10,7 +10,7 @@ import torch
 from sentencepiece import sentencepiece_model_pb2
 from torch import Tensor
 
-from edward.data.languages import (
+from edward.data.read.languages import (
     base_language,
     language_named,
     language_tag,
@@ -21,7 +21,7 @@ from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weigh
 from edward.importers.pretrained import Pretrained
 from edward.model.config import ModelConfig, Positive
 from edward_runtime.directions import languages_of
-from edward_runtime.vocabulary import Segmenter, Vocabulary
+from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
 _TAG = re.compile(r">>(\w+)<<")
 _PAD, _END, _UNKNOWN = "<pad>", "</s>", "<unk>"

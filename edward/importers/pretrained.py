@@ -10,8 +10,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from edward.checkpoint import reading
-from edward_runtime.documents import read_small_file
+from edward.store.checkpoint import reading
+from edward_runtime.bundle.documents import read_small_file
 from edward_runtime.errors import EdwardError
 
 T = TypeVar("T")

@@ -10,12 +10,12 @@ from babel import Locale
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
-from edward.data.languages import base_language, matching_directions, spell_direction
+from edward.data.read.languages import base_language, matching_directions, spell_direction
 from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights, embedding_tables
 from edward.importers.pretrained import Pretrained
 from edward.model.config import ModelConfig, Positive
 from edward_runtime.directions import languages_of
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 _TASK = re.compile(r"translation_([a-z]{2,3})_to_([a-z]{2,3})")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
+from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.config import ModelConfig
-from edward.model.dials import AS_TRAINED, Dials
 from edward.model.experts import Experts
 from edward.model.router import Routing, ThresholdRouter, TopKRouter
 

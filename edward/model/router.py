@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.config import ModelConfig
-from edward.model.dials import AS_TRAINED, Dials
 from edward.model.noise import uniform_like
 
 # The slope of the soft step whose gradient stands in for the hard one's.

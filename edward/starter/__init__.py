@@ -1,7 +1,7 @@
 """The packaged de↔en checkpoint, and the model-written sentences that come with it."""
 
-from edward.data.corpus import open_corpus
-from edward.locations import SAMPLE_CORPUS
+from edward.data.read.corpus import open_corpus
+from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime.directions import languages_of
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edward.checkpoint import load_checkpoint, read_lexicons, write_checkpoint
-from edward.data.corpus import SamplePair, open_corpus
-from edward.locations import SAMPLE_CORPUS, STARTER
-from edward.storage import locked, staged
+from edward.data.read.corpus import SamplePair, open_corpus
+from edward.store.atomic import locked, staged
+from edward.store.checkpoint import load_checkpoint, read_lexicons, write_checkpoint
+from edward.store.locations import SAMPLE_CORPUS, STARTER
 from edward.train.run_folder import own_files
 
 _CREDIT = (

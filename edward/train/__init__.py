@@ -1,5 +1,5 @@
 """Training."""
 
-from edward.train.run import TrainResult, train
+from edward.train.training import TrainResult, train
 
 __all__ = ["TrainResult", "train"]

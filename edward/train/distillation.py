@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from edward.data.corpus import Corpus, Layout, Pair, open_corpus
-from edward.data.discovery import monolingual_language
-from edward.data.files import File
-from edward.data.languages import matching, matching_directions
-from edward.data.prepare import TrainingText
+from edward.data.prepare.training_data import TrainingText
+from edward.data.read.corpus import Corpus, Layout, Pair, open_corpus
+from edward.data.read.discovery import monolingual_language
+from edward.data.read.files import File
+from edward.data.read.languages import matching, matching_directions
 from edward.progress import Progress
 from edward.train.teacher import Lines, Teacher
 from edward_runtime.directions import languages_of

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from edward.data.batches import Batch, Shard
+from edward.data.prepare.batches import Batch, Shard
 from edward.model.transformer import Transformer
-from edward.train.config import TrainConfig
 from edward.train.engines.eager import Engine, MicroBatch
-from edward.train.lanes import Map
+from edward.train.engines.lanes import Map
+from edward.train.loss.objective import draw_widths, objective
 from edward.train.muon import Muon
-from edward.train.objective import draw_widths, objective
+from edward.train.settings.config import TrainConfig
 
 # Not cuDNN's, which compiles anew for each shape of batch.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

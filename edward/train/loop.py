@@ -11,15 +11,15 @@ from itertools import product
 from statistics import fmean
 from time import monotonic
 
-from edward.checkpoint import with_weights
-from edward.data.batches import Batch, BatchStream, Shard, pair_batches
+from edward.data.prepare.batches import Batch, BatchStream, Shard, pair_batches
 from edward.evaluate.metrics import bleu
+from edward.inference.reference import reference_search
 from edward.model.transformer import Transformer
 from edward.progress import Progress
-from edward.reference import reference_search
+from edward.store.checkpoint import with_weights
+from edward.train.engines.processes import Processes
 from edward.train.learner import Learner, NonFiniteLoss, Update, learning_rate
 from edward.train.observations import LayerUse, layer_use, thresholds
-from edward.train.processes import Processes
 from edward.train.run_folder import RunFolder, RunState, Score, Validation, read_state_tensors
 from edward_runtime.errors import EdwardError
 from edward_runtime.translator import Translator

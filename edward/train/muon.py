@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edward.train.lanes import Map
+from edward.train.engines.lanes import Map
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)

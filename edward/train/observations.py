@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import torch
 
-from edward.data.batches import Batch
+from edward.data.prepare.batches import Batch
 from edward.evaluate.routing import expert_shares
 from edward.model.block import MixtureOfExperts
 from edward.model.router import ThresholdRouter

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import torch
 
-from edward.checkpoint import Checkpoint, load_checkpoint
-from edward.data.corpus import Layout, open_corpus
-from edward.data.languages import matching_directions, model_direction, spell_direction
-from edward.data.prepare import TrainingText
-from edward.locations import SAMPLE_CORPUS
-from edward.opened_model import open_model
+from edward.data.prepare.training_data import TrainingText
+from edward.data.read.corpus import Layout, open_corpus
+from edward.data.read.languages import matching_directions, model_direction, spell_direction
+from edward.inference.opened_model import open_model
 from edward.progress import Progress
-from edward.train.config import Config
+from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS
 from edward.train.distillation import distilled_text, offered_directions, open_text
 from edward.train.run_folder import RunState
-from edward.train.settings import Settings, build_config, preset_settings, settings_of
+from edward.train.settings.config import Config
+from edward.train.settings.layers import Settings, build_config, preset_settings, settings_of
 from edward.train.teacher import Teacher
 from edward_runtime.errors import EdwardError
 

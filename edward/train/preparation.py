@@ -6,23 +6,23 @@ from pathlib import Path
 import torch
 from msgspec.structs import replace
 
-from edward.checkpoint import Description, read_lexicons
-from edward.data.batches import BatchStream
-from edward.data.tokenized import TrainingSet
-from edward.data.vocabulary import learn_vocabulary
-from edward.lexicon import learn_lexicons
-from edward.locations import find_model
+from edward.data.prepare.batches import BatchStream
+from edward.data.prepare.lexicon import learn_lexicons
+from edward.data.prepare.tokenized import TrainingSet
+from edward.data.prepare.vocabulary import learn_vocabulary
 from edward.model.transformer import Transformer
 from edward.model.upcycling import inherited_weights
 from edward.progress import Progress
+from edward.store.checkpoint import Description, read_lexicons
+from edward.store.locations import find_model
 from edward.train.engines.eager import Engine
-from edward.train.lanes import Map
+from edward.train.engines.lanes import Map
+from edward.train.engines.processes import Processes
 from edward.train.learner import Learner
 from edward.train.loop import Loop
 from edward.train.plan import Plan, cannot_resume
-from edward.train.processes import Processes
 from edward.train.run_folder import RunFolder, RunState
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 
 def prepare_loop(

@@ -8,7 +8,10 @@ import msgspec
 from safetensors import safe_open
 from torch import Tensor
 
-from edward.checkpoint import (
+from edward.data.prepare.batches import Cursor
+from edward.data.read.corpus import Layout, SamplePair
+from edward.store.atomic import partial_name, staged, staged_file
+from edward.store.checkpoint import (
     SAMPLE_FILE,
     SEGMENTER_FILES,
     SHORTLIST_FILE,
@@ -19,16 +22,13 @@ from edward.checkpoint import (
     write_checkpoint,
     write_tensors,
 )
-from edward.data.batches import Cursor
-from edward.data.corpus import Layout, SamplePair
-from edward.locations import CONFIG_FILE, WEIGHTS_FILE
-from edward.storage import partial_name, staged, staged_file
-from edward.train.config import Config
+from edward.store.locations import CONFIG_FILE, WEIGHTS_FILE
+from edward.train.engines.processes import Processes
 from edward.train.learner import Update
-from edward.train.processes import Processes
+from edward.train.settings.config import Config
 from edward_runtime.errors import EdwardError
-from edward_runtime.shortlist import Lexicon
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.search.shortlist import Lexicon
+from edward_runtime.text.vocabulary import Vocabulary
 
 STATE_FILE = "resume.safetensors"
 LOG_FILE = "log.jsonl"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from edward.data.corpus import Pair
-from edward.opened_model import OpenedModel
+from edward.data.read.corpus import Pair
+from edward.inference.opened_model import OpenedModel
 from edward.progress import Progress
-from edward.storage import open_output
+from edward.store.atomic import open_output
 from edward_runtime.translator import Translator
 
 Lines = Callable[[], Iterator[str]]

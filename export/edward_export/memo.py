@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
-from edward.checkpoint import Checkpoint
 from edward.model.transformer import Transformer
+from edward.store.checkpoint import Checkpoint
 
 T = TypeVar("T")
 _Memo = dict[str, dict[Hashable, Any]]

@@ -17,16 +17,17 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
 
 set(sources
-  api archive bundle files handles json manifest profile translation translator vocabulary
-  backends/engines backends/host backends/unbatched
+  api handles profile translation translator
+  bundle/archive bundle/bundle bundle/files bundle/json bundle/manifest
+  engines/engines engines/host engines/unbatched
   text/glossary text/line text/loops text/numbers text/pattern text/planner text/rules
-  text/sentences text/spans text/spelling text/stand_ins text/unicode)
-set(hot_sources logits search sha256 shortlist)
+  text/sentences text/spans text/spelling text/stand_ins text/unicode text/vocabulary)
+set(hot_sources bundle/sha256 search/logits search/search search/shortlist)
 if(onnx IN_LIST EDWARD_BACKENDS)
-  list(APPEND hot_sources backends/onnx backends/onnx_session backends/port_array backends/roster)
+  list(APPEND hot_sources engines/onnx engines/onnx_session engines/port_array engines/roster)
 endif()
 if(executorch IN_LIST EDWARD_BACKENDS)
-  list(APPEND hot_sources backends/executorch backends/executorch_program)
+  list(APPEND hot_sources engines/executorch engines/executorch_program)
 endif()
 foreach(group sources hot_sources)
   list(TRANSFORM ${group} REPLACE ".+" "src/\\0.cpp")
@@ -53,7 +54,7 @@ if(NOT EDWARD_SHARED)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND NOT APPLE)
   # Alone, so that only this file, which asks the processor first, may use them.
-  set_source_files_properties(src/sha256.cpp PROPERTIES
+  set_source_files_properties(src/bundle/sha256.cpp PROPERTIES
     COMPILE_OPTIONS -march=armv8-a+crypto SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 if(NOT APPLE)

@@ -14,10 +14,10 @@ from threading import Thread
 import numpy as np
 import pytest
 
-from edward_export.archive import write_archive
+from edward_export.bundle.archive import write_archive
 from edward_runtime import Translator
-from edward_runtime.backends import coreml
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.engines import coreml
 from edward_runtime.translator import load_vocabulary
 
 ROOT = Path(__file__).parents[2]
@@ -69,8 +69,8 @@ def swift_test(linking):
 
 def serve(bundle, folder):
     """The other end of Evaluator.swift."""
-    from edward_runtime.backends.coreml.evaluation import Evaluator
-    from edward_runtime.backends.coreml.package import open_package
+    from edward_runtime.engines.coreml.evaluation import Evaluator
+    from edward_runtime.engines.coreml.package import open_package
 
     engine, models, graphs = Evaluator(open_package(bundle)), {}, bundle.manifest.graphs
     ports = (*graphs.encode.all_inputs, *graphs.encode.all_outputs, *graphs.step.all_inputs)

@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import pytest
 
-from edward_export.archive import write_archive
+from edward_export.bundle.archive import write_archive
 from edward_runtime import Translator
 
 ROOT = Path(__file__).parents[2]

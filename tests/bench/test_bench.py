@@ -6,9 +6,9 @@ import torch
 
 from edward.progress import SILENT
 from edward_bench import bench
-from edward_bench.sentences import read_text
+from edward_bench.measure.sentences import read_text
 from edward_runtime import EdwardError
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 
 
 def test_bench_reports_the_runtimes_memory_and_not_its_callers(edward, bundle_for):

@@ -9,19 +9,19 @@ import pytest
 import torch
 from msgspec import json, structs
 
-from edward.checkpoint import Description, load_checkpoint, write_checkpoint
+from edward.inference.reference import reference_search
 from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
 from edward.progress import SILENT
-from edward.reference import reference_search
+from edward.store.checkpoint import Description, load_checkpoint, write_checkpoint
 from edward_bench.devices import host
+from edward_bench.measure.model_cache import Workshop
+from edward_bench.measure.random_models import random_model, random_vocabulary
 from edward_bench.peers.ctranslate2 import conversion, engine, runners, tuning
-from edward_bench.random_models import random_model, random_vocabulary
-from edward_bench.workshop import Workshop
 from edward_runtime import EdwardError
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Job
-from edward_runtime.search import log_softmax
+from edward_runtime.search.search import log_softmax
 from edward_runtime.turns import Call, Timed, Turn
 
 DENSE = ModelConfig(

@@ -6,17 +6,17 @@ from unittest.mock import Mock
 
 import pytest
 
-from edward.checkpoint import load_checkpoint
 from edward.evaluate import evaluate
 from edward.progress import SILENT
+from edward.store.checkpoint import load_checkpoint
 from edward_bench import fit
 from edward_bench.devices import host
 from edward_bench.fitting import planner
 from edward_bench.fitting.recipes import survey
-from edward_bench.fitting.run import _uses
-from edward_export.trimming import trim
+from edward_bench.fitting.search import _uses
+from edward_export.variant.trimming import trim
 from edward_runtime import EdwardError
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Latency, Profile
 
 
@@ -114,7 +114,9 @@ def test_a_slow_search_spends_its_last_trial_safely_or_blames_the_time(
 ):
     profile = Mock(side_effect=host.profile)
     monkeypatch.setattr(host, "profile", profile)
-    monkeypatch.setattr("edward_bench.fitting.run.monotonic", lambda: seconds * profile.call_count)
+    monkeypatch.setattr(
+        "edward_bench.fitting.search.monotonic", lambda: seconds * profile.call_count
+    )
     narrowest = load_checkpoint(tiny_checkpoint).model.config.widths[0]
     options = ("--max-latency", narrowest, "--direction", "de-en", "--minutes", 1, "--json")
     run = edward("fit", tiny_checkpoint, *options)

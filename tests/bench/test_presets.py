@@ -8,13 +8,14 @@ from msgspec import structs
 from edward.model.config import ModelConfig
 from edward.model.counting import count_parameters
 from edward.progress import SILENT
-from edward_bench import Benchmark, Measurement, Preset, paper
-from edward_bench.bandwidth import Traffic, share_of_limit
+from edward_bench import Benchmark, Measurement, Preset
 from edward_bench.devices import host
+from edward_bench.measure import paper
+from edward_bench.measure.bandwidth import Traffic, share_of_limit
+from edward_bench.measure.model_cache import Workshop
 from edward_bench.peers.ctranslate2 import tuning
-from edward_bench.workshop import Workshop
 from edward_runtime import EdwardError
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Job
 from edward_runtime.translator import load_vocabulary
 from edward_runtime.turns import Call, Record
@@ -76,7 +77,7 @@ def test_traffic_is_every_active_weight_once(config, active):
 
 
 def test_the_limit_is_one_reading_of_the_weights_for_each_step(monkeypatch):
-    monkeypatch.setattr("edward_bench.bandwidth.bandwidth", lambda size, threads: 100)
+    monkeypatch.setattr("edward_bench.measure.bandwidth.bandwidth", lambda size, threads: 100)
     record = Record(None, [Call(10, 10, [], [4, 2]), Call(10, 10, [], [])])
     assert share_of_limit(Traffic(encode=100, step=50), record, 1) == (1 + 4 * 0.5) / 20
 
@@ -108,7 +109,7 @@ def test_the_docs_tables_call_a_miss_a_miss():
         known = {"bytes": 1, "direction": "", "sentences": 3, "engine": "", "bandwidth_share": 0.5}
         return Measurement(bundle=name, tokens_per_second=pace, random_weights=True, **known)
 
-    script = runpy.run_path(str(Path(__file__).parents[2] / "bench/benchmark.py"))
+    script = runpy.run_path(str(Path(__file__).parents[2] / "bench/scripts/benchmark.py"))
     results = [row("int8", 120), row("int4", 125), row("base", 100)]
     speeds, _ = script["race_tables"]({"narrow": Benchmark(host.describe(), 1, 1, results)})
     int8, int4 = speeds.splitlines()[2:]

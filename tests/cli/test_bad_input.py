@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from edward.checkpoint import load_checkpoint
-from edward_runtime.bundle import Bundle
+from edward.store.checkpoint import load_checkpoint
+from edward_runtime.bundle.bundle import Bundle
 
 
 def files(folder):

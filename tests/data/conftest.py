@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from edward.data.corpus import Layout, open_corpus
+from edward.data.read.corpus import Layout, open_corpus
 from edward.progress import Progress
 
 

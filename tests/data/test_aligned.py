@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from edward.data.corpus import open_corpus
+from edward.data.read.corpus import open_corpus
 from edward_runtime import EdwardError
 
 GERMAN, ENGLISH = "Grüß dich.\nBis später.\n", "Hello.\nSee you.\n"

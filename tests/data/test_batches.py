@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.data import augment, batches
-from edward.data.augment import AugmentConfig
-from edward.data.batches import BatchStream, Cursor, collate
-from edward.data.buckets import bucketed
-from edward.data.corpus import open_corpus
-from edward.data.prepare import TrainingText
-from edward.data.tokenized import Example, Task, TrainingSet
-from edward.data.vocabulary import PLACEHOLDERS, learn_vocabulary
+from edward.data.prepare import augment, batches
+from edward.data.prepare.augment import AugmentConfig
+from edward.data.prepare.batches import BatchStream, Cursor, collate
+from edward.data.prepare.buckets import bucketed
+from edward.data.prepare.tokenized import Example, Task, TrainingSet
+from edward.data.prepare.training_data import TrainingText
+from edward.data.prepare.vocabulary import PLACEHOLDERS, learn_vocabulary
+from edward.data.read.corpus import open_corpus
 from edward.progress import SILENT
 
 NOISY = AugmentConfig(case=0.3, punctuation=0.3, typos=0.3, copy=0.3)

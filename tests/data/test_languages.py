@@ -1,6 +1,6 @@
 import pytest
 
-from edward.data.languages import language_named, matching, model_direction, spell_direction
+from edward.data.read.languages import language_named, matching, model_direction, spell_direction
 from edward_runtime import EdwardError
 
 

@@ -4,8 +4,8 @@ import io
 
 import pytest
 
-from edward.data.corpus import open_corpus
-from edward.data.formats.markup import read_elements
+from edward.data.read.corpus import open_corpus
+from edward.data.read.formats.markup import read_elements
 from edward_runtime import EdwardError
 
 

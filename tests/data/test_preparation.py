@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.data import scratch
-from edward.data.cleaning import Cleaner, estimate_tokens
-from edward.data.corpus import open_corpus
-from edward.data.prepare import TrainingText
-from edward.data.vocabulary import PLACEHOLDERS, learn_vocabulary
+from edward.data.prepare.cleaning import Cleaner, estimate_tokens
+from edward.data.prepare.training_data import TrainingText
+from edward.data.prepare.vocabulary import PLACEHOLDERS, learn_vocabulary
+from edward.data.read.corpus import open_corpus
 from edward.progress import SILENT, Progress
+from edward.store import scratch
 from edward_runtime import EdwardError
 
 

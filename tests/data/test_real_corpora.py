@@ -1,6 +1,6 @@
 import pytest
 
-from edward.data.corpus import open_corpus
+from edward.data.read.corpus import open_corpus
 
 COUNTS = {
     "tatoeba/de-en": (199_526, 1000, 2000),

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.data.corpus import Layout, open_corpus
+from edward.data.read.corpus import Layout, open_corpus
 from edward_runtime import EdwardError
 
 PAIRS = [("Grüß dich, Eva.", "Hello, Eva."), ("Bis später; tschüss.", "See you; bye.")]

@@ -1,9 +1,9 @@
 import pytest
 from msgspec import structs
 
-from edward.checkpoint import load_checkpoint, write_checkpoint
 from edward.model.transformer import Transformer
 from edward.model.upcycling import inherited_weights
+from edward.store.checkpoint import load_checkpoint, write_checkpoint
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ import pytest
 from edward.evaluate import Dials, Evaluation, Resources, averages, evaluate
 from edward.evaluate.results import Scores
 from edward.evaluate.significance import PValues, paired_bootstrap
-from edward.locations import SAMPLE_CORPUS
 from edward.starter import sample_sentences
+from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import EdwardError
 
 VALID = SAMPLE_CORPUS / "valid"

@@ -7,21 +7,21 @@ import pytest
 import torch.nn.functional as F
 from msgspec import structs
 
-from edward.checkpoint import load_checkpoint
-from edward.data.batches import pair_batches
-from edward.data.corpus import SamplePair
+from edward.data.prepare.batches import pair_batches
+from edward.data.read.corpus import SamplePair
 from edward.evaluate import Dials, evaluate
 from edward.evaluate.routing import overshoot
 from edward.evaluate.tuning import perplexity, settle
-from edward.locations import SAMPLE_CORPUS
+from edward.inference.reference import reference_search
 from edward.model.block import Pass
-from edward.reference import reference_search
 from edward.starter import sample_sentences
+from edward.store.checkpoint import load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import EdwardError, Translator
-from edward_runtime.bundle import Bundle
-from edward_runtime.roster import Roster
-from edward_runtime.search import Search, log_softmax
-from edward_runtime.shortlist import UNLISTED
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.search.roster import Roster
+from edward_runtime.search.search import Search, log_softmax
+from edward_runtime.search.shortlist import UNLISTED
 from edward_runtime.translator import load_search
 
 VALID = SAMPLE_CORPUS / "valid"

@@ -1,12 +1,12 @@
 import pytest
 import sacrebleu
 
-from edward.checkpoint import load_checkpoint
 from edward.evaluate import evaluate
 from edward.evaluate.metrics import bleu, ter
 from edward.evaluate.routing import expert_use
-from edward.locations import SAMPLE_CORPUS
 from edward.starter import sample_sentences
+from edward.store.checkpoint import load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import Translator
 
 

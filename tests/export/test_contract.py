@@ -13,18 +13,18 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec import structs
 
-from edward.checkpoint import load_checkpoint
+from edward.inference.reference import Reference
 from edward.progress import SILENT
-from edward.reference import Reference
 from edward.starter import sample_sentences
+from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
 from edward_export import Gate, validate
+from edward_export.gate.validation import Sample, run_gate
 from edward_export.targets import TARGETS
-from edward_export.validation import Sample, run_gate
 from edward_runtime import Translator
-from edward_runtime.backend import pad
-from edward_runtime.backends import load_backend, runs_natively
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.engines import load_backend, runs_natively
+from edward_runtime.search.backend import pad
 
 WIDTH = 24  # Of the tiny model: neither the widest nor a trained one.
 # The tests of one target go to one worker, which then converts each bundle once.

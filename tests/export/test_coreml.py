@@ -15,25 +15,25 @@ import torch.nn.functional as F
 from coremltools.converters.mil.mil import Builder, Function
 from msgspec import structs
 
-from edward.checkpoint import load_checkpoint
+from edward.inference.reference import Reference
 from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
-from edward.reference import Reference
+from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
-from edward_export.packaging import seal
+from edward_export.bundle.writing import seal
 from edward_export.targets import Request
 from edward_export.targets.coreml import lower
 from edward_export.targets.coreml.package import merge
-from edward_export.variant import VariantSpec, cut
+from edward_export.variant.cut import VariantSpec, cut
 from edward_runtime import EdwardError, Translator
-from edward_runtime.backends import coreml, load_backend
-from edward_runtime.backends.coreml import native
-from edward_runtime.backends.coreml.evaluation import Evaluator
-from edward_runtime.backends.coreml.half import as_half
-from edward_runtime.backends.coreml.operators import OPERATORS
-from edward_runtime.backends.coreml.package import open_package
-from edward_runtime.bundle import Bundle
-from edward_runtime.manifest import Limits
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import Limits
+from edward_runtime.engines import coreml, load_backend
+from edward_runtime.engines.coreml import native
+from edward_runtime.engines.coreml.evaluation import Evaluator
+from edward_runtime.engines.coreml.half import as_half
+from edward_runtime.engines.coreml.operators import OPERATORS
+from edward_runtime.engines.coreml.package import open_package
 
 pytestmark = [
     pytest.mark.xdist_group("coreml"),
@@ -244,8 +244,10 @@ def test_rounding_equals_a_cast_to_fp16_at_every_value_and_tie():
 
 
 def test_it_says_that_it_is_not_core_ml_and_prints_nothing(starter):
-    script = "import sys; from edward_runtime import backends, bundle; "
-    script += "print(backends.load_backend(bundle.Bundle.open(sys.argv[1]), 1).name)"
+    script = (
+        "import sys; from edward_runtime import engines; from edward_runtime.bundle import bundle; "
+    )
+    script += "print(engines.load_backend(bundle.Bundle.open(sys.argv[1]), 1).name)"
     command = [sys.executable, "-c", script, starter().path]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert run.stderr == ""

@@ -4,9 +4,9 @@ import shutil
 import pytest
 import torch
 
-from edward_export.packaging import seal
+from edward_export.bundle.writing import seal
 from edward_runtime import EdwardError, Translator
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 
 pytestmark = pytest.mark.xdist_group("executorch")
 

@@ -6,7 +6,7 @@ import pytest
 from edward.train import train
 from edward_export import export, validate
 from edward_runtime import EdwardError, Translator
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 
 
 def test_a_bundle_stands_alone_and_reproduces_its_golden_texts(tiny_checkpoint, tmp_path):

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from edward.data.corpus import SamplePair
+from edward.data.read.corpus import SamplePair
 from edward.starter import sample_sentences
-from edward_export import Gate, export, packaging
-from edward_export.comparison import Comparison, Sentence
-from edward_export.folding import FoldedRouter
-from edward_export.gate import DEFAULT_GATES, judge
+from edward_export import Gate, export
+from edward_export.bundle import writing as packaging
+from edward_export.gate.comparison import Comparison, Sentence
+from edward_export.gate.verdict import DEFAULT_GATES, judge
 from edward_export.targets import TARGETS
-from edward_export.variant import cut
-from edward_runtime.bundle import Bundle
+from edward_export.variant.cut import cut
+from edward_export.variant.folding import FoldedRouter
+from edward_runtime.bundle.bundle import Bundle
 
 FP32, INT8 = DEFAULT_GATES["fp32"], DEFAULT_GATES["int8"]
 

@@ -13,19 +13,19 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from msgspec import structs
 
-from edward.checkpoint import load_checkpoint
 from edward.evaluate.metrics import chrf
 from edward.starter import sample_sentences
+from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
-from edward_export.packaging import seal
+from edward_export.bundle.writing import seal
 from edward_export.targets import litert
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.delegation import measure_delegation
-from edward_export.variant import VariantSpec, cut
+from edward_export.variant.cut import VariantSpec, cut
 from edward_runtime import EdwardError, Translator
-from edward_runtime.backends import litert as backend
-from edward_runtime.bundle import Bundle
-from edward_runtime.manifest import Engine
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import Engine
+from edward_runtime.engines import litert as backend
 
 pytestmark = pytest.mark.xdist_group("litert")
 

@@ -10,8 +10,9 @@ import pytest
 
 from edward.cli import console
 from edward.progress import Progress
-from edward_export import export, packaging
-from edward_export.orders import choose_formats
+from edward_export import export
+from edward_export.bundle import writing as packaging
+from edward_export.plan import choose_formats
 from edward_export.targets import TARGETS
 from edward_runtime import EdwardError
 

@@ -14,8 +14,8 @@ from edward.train import train
 from edward_export import export, validate
 from edward_export.targets.onnx.int8 import to_pair_safe_int8
 from edward_runtime import EdwardError, Roster, Translator
-from edward_runtime.backends import load_backend
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.engines import load_backend
 
 GRAPHS = ("encode", "step")
 

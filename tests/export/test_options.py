@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from edward.checkpoint import load_checkpoint
-from edward.model.dials import Dials
+from edward.inference.dials import Dials
+from edward.store.checkpoint import load_checkpoint
 from edward.train import train
-from edward_export import export, memo, packaging, routing, variant
-from edward_runtime.bundle import Bundle
-from edward_runtime.manifest import RosterDefaults
+from edward_export import export, memo
+from edward_export.bundle import writing as packaging
+from edward_export.variant import cut as variant
+from edward_export.variant import routing
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import RosterDefaults
 
 
 @pytest.fixture(autouse=True)

@@ -3,13 +3,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edward.checkpoint import load_checkpoint
-from edward_export import sensitivity, validate
-from edward_export.babbling import babble
-from edward_export.compensation import compensated
-from edward_export.quantisation import INT4_GROUP, to_int4, to_int8
-from edward_export.variant import VariantSpec, cut
-from edward_runtime.bundle import Bundle
+from edward.store.checkpoint import load_checkpoint
+from edward_export import validate
+from edward_export.quantise import sensitivity
+from edward_export.quantise.calibration_text import babble
+from edward_export.quantise.gptq import compensated
+from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
+from edward_export.variant.cut import VariantSpec, cut
+from edward_runtime.bundle.bundle import Bundle
 
 
 def normal(seed, *shape):

@@ -9,21 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from edward.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons, write_checkpoint
-from edward.model.dials import Dials
+from edward.inference.dials import Dials
+from edward.inference.reference import reference_search
 from edward.model.transformer import Transformer
 from edward.progress import SILENT
-from edward.reference import reference_search
 from edward.shortlist import learn_shortlist
 from edward.starter import sample_sentences
+from edward.store.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons, write_checkpoint
 from edward_export import Gate, export, validate
-from edward_export.packaging import seal
-from edward_export.shortlisting import pruned
-from edward_export.validation import Sample, run_gate
+from edward_export.bundle.writing import seal
+from edward_export.gate.validation import Sample, run_gate
+from edward_export.variant.shortlist import pruned
 from edward_runtime import EdwardError, Translator
-from edward_runtime.backend import pad
-from edward_runtime.bundle import Bundle
-from edward_runtime.shortlist import UNLISTED, Lexicon, format_lexicons, parse_lexicons
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.search.backend import pad
+from edward_runtime.search.shortlist import UNLISTED, Lexicon, format_lexicons, parse_lexicons
 from edward_runtime.translator import load_search, load_vocabulary
 
 PIECES = 12

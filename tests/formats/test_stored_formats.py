@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from edward.checkpoint import FORMAT_VERSION as CHECKPOINT_VERSION
+from edward.store.checkpoint import FORMAT_VERSION as CHECKPOINT_VERSION
 from edward.train import train
 from edward.translate import translate
 from edward_export import export, validate
-from edward_runtime.bundle import Bundle
-from edward_runtime.manifest import FORMAT_VERSION as BUNDLE_VERSION
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import FORMAT_VERSION as BUNDLE_VERSION
 from edward_runtime.translator import load_search
 
 HERE = Path(__file__).parent

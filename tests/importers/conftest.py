@@ -11,7 +11,7 @@ import sentencepiece
 import torch
 
 from edward.importers import import_model
-from edward.locations import SAMPLE_CORPUS
+from edward.store.locations import SAMPLE_CORPUS
 
 CARD = "---\nlicense: cc-by-4.0\n---\n- **Developed by:** [A Model Maker](https://example.org)\n"
 TASKS = {

@@ -9,15 +9,16 @@ import numpy as np
 import pytest
 import torch
 
-from edward.checkpoint import load_checkpoint
-from edward.reference import Reference
+from edward.inference.reference import Reference
+from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
-from edward_export import export, rescaling
-from edward_export.unbatched import Encode, Step
-from edward_export.variant import VariantSpec, cut
+from edward_export import export
+from edward_export.targets.unbatched import Encode, Step
+from edward_export.variant import rescaling
+from edward_export.variant.cut import VariantSpec, cut
 from edward_runtime import EdwardError, Translator
-from edward_runtime.bundle import Bundle
-from edward_runtime.shortlist import UNLISTED
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.search.shortlist import UNLISTED
 from edward_runtime.translator import load_search
 
 SOURCE, TARGET = [*range(40, 58), 1], list(range(70, 86))

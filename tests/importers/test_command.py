@@ -6,7 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from edward.checkpoint import load_checkpoint
+from edward.store.checkpoint import load_checkpoint
 
 
 @pytest.fixture

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from edward.checkpoint import load_checkpoint
-from edward.data.batches import pair_batches
+from edward.data.prepare.batches import pair_batches
 from edward.importers.calibration import fit_repair, rank_units
-from edward.locations import SAMPLE_CORPUS
 from edward.model.block import Pass
 from edward.model.transformer import Transformer
 from edward.model.upcycling import upcycled_weights
+from edward.store.checkpoint import load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS
 from edward.train import train
 from edward_export import export
 from edward_runtime import EdwardError

@@ -6,9 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.checkpoint import load_checkpoint
 from edward.importers import import_model
-from edward.reference import reference_search
+from edward.inference.reference import reference_search
+from edward.store.checkpoint import load_checkpoint
 
 AWKWARD = ["Größe: 5 m² – ｆｕｌｌ  width", "the 🙂🙂 {x} 東京", "Übung"]
 

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.checkpoint import load_checkpoint
-from edward.locations import SAMPLE_CORPUS
 from edward.progress import SILENT
+from edward.store.checkpoint import load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS
 from edward.translate import translate
 from edward_export import export, validate
-from edward_export.trimming import trim
+from edward_export.variant.trimming import trim
 from edward_runtime import Translator
 
 LINES = {

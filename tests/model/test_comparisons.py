@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
+from edward.inference.dials import Dials
 from edward.model.block import MixtureOfExperts, Pass
 from edward.model.config import ModelConfig
 from edward.model.counting import count_parameters
-from edward.model.dials import Dials
 from edward.model.experts import Experts
 from edward.model.transformer import Transformer
 from edward.model.upcycling import inherited_weights
-from edward_export.folding import fold
+from edward_export.variant.folding import fold
 from edward_runtime import EdwardError
 
 SMALL = ModelConfig(

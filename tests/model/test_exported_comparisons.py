@@ -7,14 +7,14 @@ import pytest
 import torch
 from msgspec import structs
 
-from edward.checkpoint import load_checkpoint, write_checkpoint
-from edward.model.dials import Dials
+from edward.inference.dials import Dials
+from edward.inference.reference import reference_search
 from edward.model.transformer import Transformer
-from edward.reference import reference_search
+from edward.store.checkpoint import load_checkpoint, write_checkpoint
 from edward_export import export
-from edward_runtime.bundle import Bundle
-from edward_runtime.roster import Roster
-from edward_runtime.search import log_softmax
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.search.roster import Roster
+from edward_runtime.search.search import log_softmax
 from edward_runtime.translator import load_search
 
 SIZES = {"size": 32, "heads": 2, "encoder_layers": 1, "depths": (1,), "widths": (16, 32)}

@@ -6,13 +6,13 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edward.inference.dials import Dials
+from edward.inference.reference import Reference
 from edward.model.attention import padding_bias
 from edward.model.block import Pass
 from edward.model.config import ModelConfig
-from edward.model.dials import Dials
 from edward.model.transformer import Transformer
-from edward.reference import Reference
-from edward_runtime.backend import pad
+from edward_runtime.search.backend import pad
 
 SIZES = {"size": 16, "heads": 2, "encoder_layers": 1, "widths": (8,), "vocabulary_size": 40}
 SOURCES, TARGET = [[5, 6, 7], [8, 9]], [1, 11, 12]

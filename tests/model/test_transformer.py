@@ -4,13 +4,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edward.inference.reference import Reference
 from edward.inspect import inspect
 from edward.model.block import Pass
 from edward.model.config import ModelConfig
 from edward.model.noise import Dropout, seeded_noise
 from edward.model.transformer import Transformer
-from edward.reference import Reference
-from edward_runtime.backend import pad
+from edward_runtime.search.backend import pad
 
 CONFIG = ModelConfig(
     size=16, heads=2, encoder_layers=2, decoder_layers=2, widths=(4, 16), vocabulary_size=300

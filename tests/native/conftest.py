@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 from .c_api import Assets, Library, Scripted
 
 ROOT = Path(__file__).parents[2]
 TINY = ROOT / "tests/formats/1/bundle"
-SUITE = json.loads((ROOT / "runtimes/conformance/text.json").read_bytes())
-VOCABULARY = Vocabulary((ROOT / "runtimes/conformance/vocabulary.model").read_bytes())
+SUITE = json.loads((ROOT / "runtimes/rules/conformance/text.json").read_bytes())
+VOCABULARY = Vocabulary((ROOT / "runtimes/rules/conformance/vocabulary.model").read_bytes())
 DIRECTIONS = ["de-en", "en-de", "zh-en"]
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from edward.model.dials import Dials
+from edward.inference.dials import Dials
 from edward.starter import sample_sentences
 from edward_runtime import Translator
 

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from edward_export.archive import write_archive
+from edward_export.bundle.archive import write_archive
 
 from .awkward import mixture
 from .c_api import Status, struct

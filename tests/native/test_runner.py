@@ -9,7 +9,7 @@ import pytest
 from edward.starter import sample_sentences
 from edward_bench import Benchmark
 from edward_runtime import Translator
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 
 from .conftest import ROOT, TINY
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from edward_runtime import Glossary, Translator
-from edward_runtime.backends.unbatched import UnbatchedBackend
-from edward_runtime.search import Search
+from edward_runtime.engines.unbatched import UnbatchedBackend
+from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
-from edward_runtime.vocabulary import Segmenter, Vocabulary
+from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
 from .awkward import SCRAPS, TERMS, mixture
 from .c_api import Scripted

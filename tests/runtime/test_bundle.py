@@ -6,9 +6,9 @@ import sys
 import onnx
 import pytest
 
-from edward_export.packaging import seal
+from edward_export.bundle.writing import seal
 from edward_runtime import EdwardError, Translator
-from edward_runtime.bundle import Bundle, read_manifest
+from edward_runtime.bundle.bundle import Bundle, read_manifest
 
 
 def edit_manifest(bundle, change):

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward_runtime.search import Search, highest, length_batches, log_softmax
+from edward_runtime.search.search import Search, highest, length_batches, log_softmax
 
 PAD, START, END, SIZE = 0, 1, 2, 4
 VOCABULARY = SimpleNamespace(pad=PAD, start=START, end=END, frame=lambda ids, _: [*ids, END])

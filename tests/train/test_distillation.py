@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from edward.checkpoint import load_checkpoint
-from edward.locations import SAMPLE_CORPUS
 from edward.progress import SILENT
+from edward.store.checkpoint import load_checkpoint
+from edward.store.locations import SAMPLE_CORPUS
 from edward.train.plan import Request, plan_new
 from edward.translate import translate
 from edward_runtime import Translator

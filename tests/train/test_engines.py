@@ -6,16 +6,16 @@ import pytest
 import torch
 import torch.distributed as dist
 
-from edward.data.batches import Batch
-from edward.data.buckets import bucketed
+from edward.data.prepare.batches import Batch
+from edward.data.prepare.buckets import bucketed
 from edward.model.transformer import Transformer
 from edward.train import muon, train
 from edward.train.engines import training_device
 from edward.train.engines.distributed import Distributed, _skips_weights
 from edward.train.engines.eager import Engine, MicroBatch
+from edward.train.engines.processes import Processes
 from edward.train.learner import Learner
-from edward.train.processes import Processes
-from edward.train.settings import build_config, preset_settings
+from edward.train.settings.layers import build_config, preset_settings
 from edward_runtime import EdwardError
 
 MODELS = {

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from edward.checkpoint import load_checkpoint, read_lexicons
+from edward.store.checkpoint import load_checkpoint, read_lexicons
 from edward.train import train
 
 QUICK = {"train.log_every": 1, "train.valid_sentences": 2, "model.max_length": 24}

@@ -7,15 +7,15 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.data.batches import Batch
+from edward.data.prepare.batches import Batch
 from edward.model.config import ModelConfig
 from edward.model.router import Routing
 from edward.model.transformer import Transformer
-from edward.train import prediction_loss as fused
-from edward.train.config import TrainConfig
 from edward.train.learner import learning_rate
+from edward.train.loss import prediction as fused
+from edward.train.loss.objective import draw_widths, objective, routing_loss
 from edward.train.muon import orthogonalise
-from edward.train.objective import draw_widths, objective, routing_loss
+from edward.train.settings.config import TrainConfig
 
 
 def plain_loss(state_xptd, embedding_vd, bias_v, label_t, weight_t, config):

@@ -9,9 +9,9 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from edward.storage import locked
+from edward.store.atomic import locked
 from edward.train import train
-from edward.train.processes import Processes
+from edward.train.engines.processes import Processes
 from edward.train.run_folder import read_state, read_state_tensors
 
 SMALL = {"train.batch_tokens": 32, "train.log_every": 1, "train.valid_sentences": 4}

@@ -8,9 +8,9 @@ import time
 import pytest
 import torch
 
-from edward.checkpoint import load_checkpoint
 from edward.evaluate import evaluate
 from edward.progress import Progress
+from edward.store.checkpoint import load_checkpoint
 from edward.train import learner, loop, train
 from edward.train.engines.eager import Engine
 from edward.train.run_folder import read_state, read_state_tensors

@@ -2,8 +2,8 @@ import pytest
 
 from edward.train.engines.cuda_graphs import CudaGraphs
 from edward.train.engines.eager import Engine
-from edward.train.idle import idle_notes
-from edward.train.settings import build_config, file_settings, preset_settings
+from edward.train.settings.idle import idle_notes
+from edward.train.settings.layers import build_config, file_settings, preset_settings
 from edward_runtime import EdwardError
 
 

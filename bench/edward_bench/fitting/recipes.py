@@ -8,15 +8,15 @@ from itertools import product
 import numpy as np
 from msgspec import structs
 
-from edward.checkpoint import Checkpoint, read_lexicons, vocabulary_files
-from edward.data.corpus import SamplePair
+from edward.data.read.corpus import SamplePair
 from edward.evaluate.tuning import perplexity
+from edward.inference.dials import Dials
+from edward.inference.reference import reference_search
 from edward.model.config import ModelConfig
 from edward.model.counting import count_parameters
-from edward.model.dials import Dials
-from edward.reference import reference_search
-from edward_bench.bandwidth import BYTES_A_WEIGHT, Traffic
-from edward_export.quantisation import INT4_GROUP
+from edward.store.checkpoint import Checkpoint, read_lexicons, vocabulary_files
+from edward_bench.measure.bandwidth import BYTES_A_WEIGHT, Traffic
+from edward_export.quantise.rounding import INT4_GROUP
 
 _SHORTLISTS = (512, 1024, 2048, 4096)
 _WIDTH_STEPS = 16

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from edward.data.corpus import SamplePair
-from edward.data.layout import Layout
-from edward.model.dials import Dials
+from edward.data.read.corpus import SamplePair
+from edward.data.read.layout import Layout
+from edward.inference.dials import Dials
 from edward.progress import Progress
 from edward_bench.devices import OpenDevice
 from edward_bench.devices.results import OnDevice, PhoneProfile

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import torch
 
-from edward.reference import Reference
-from edward_export.packaging import dials_of
-from edward_export.trimming import trimmed_like
-from edward_export.validation import find_origin
-from edward_runtime.backend import Decoding, Ids
-from edward_runtime.bundle import Bundle
+from edward.inference.reference import Reference
+from edward_export.bundle.writing import dials_of
+from edward_export.gate.validation import find_origin
+from edward_export.variant.trimming import trimmed_like
+from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import serve
-from edward_runtime.search import Search
+from edward_runtime.search.backend import Decoding, Ids
+from edward_runtime.search.search import Search
 from edward_runtime.translator import load_vocabulary
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
 from edward_bench.devices.host import Device
+from edward_bench.measure.results import Benchmark, Measurement
 from edward_bench.reporting.page import MISSING, Cell, Marked, Section, Table, number
-from edward_bench.results import Benchmark, Measurement
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 
 # An archive's manifest leaves out where its checkpoint lay.
 _SAME_SIZE_BYTES = 1024

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edward.evaluate.results import Evaluation
-from edward_bench.fitting.run import Fit
+from edward_bench.fitting.search import Fit
 from edward_bench.fitting.trial import Candidate
+from edward_bench.measure.results import Measurement
 from edward_bench.reporting.measurements import Column, device_label
 from edward_bench.reporting.page import MISSING, Cell, Marked, Section, Table, number
 from edward_bench.reporting.trade_offs import Choice, Cost, TradeOffs
-from edward_bench.results import Measurement
-from edward_export.comparison import Sentence
-from edward_runtime.bundle import Bundle
-from edward_runtime.manifest import Validation
+from edward_export.gate.comparison import Sentence
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import Validation
 
 _FAILED = Marked("FAILED", "bad")
 

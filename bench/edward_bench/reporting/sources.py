@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from edward.evaluate.results import Evaluation
-from edward.locations import BUNDLES, is_bundle, is_checkpoint, newest_run
 from edward.progress import Progress
+from edward.store.locations import BUNDLES, is_bundle, is_checkpoint, newest_run
 from edward.train.run_folder import LOG_FILE
-from edward_bench.fitting.run import Fit
-from edward_bench.results import Benchmark
-from edward_runtime.bundle import Bundle
-from edward_runtime.documents import read_small_file
+from edward_bench.fitting.search import Fit
+from edward_bench.measure.results import Benchmark
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.documents import read_small_file
 from edward_runtime.errors import EdwardError
 
 T = TypeVar("T")

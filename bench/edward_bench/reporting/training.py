@@ -16,7 +16,7 @@ from edward.train.run_folder import LOG_FILE
 from edward_bench.reporting.drawing import COLOURS, Plot, plot
 from edward_bench.reporting.page import Section
 from edward_runtime.errors import EdwardError
-from edward_runtime.lines import read_lines
+from edward_runtime.text.lines import read_lines
 
 _MOST_POINTS = 400
 _MOST_NAMED = len(COLOURS)

@@ -4,13 +4,13 @@ import os
 
 import torch
 
-from edward.accelerators import choose_device
-from edward.train.config import TrainConfig
+from edward.inference.accelerators import choose_device
 from edward.train.engines.cuda_graphs import CudaGraphs
 from edward.train.engines.distributed import Distributed
 from edward.train.engines.eager import Engine
+from edward.train.engines.processes import Processes
 from edward.train.engines.xla import Xla, xla_device
-from edward.train.processes import Processes
+from edward.train.settings.config import TrainConfig
 from edward_runtime.errors import EdwardError
 
 

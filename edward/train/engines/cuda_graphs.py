@@ -7,8 +7,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from edward.data.batches import Batch
-from edward.data.buckets import bucketed
+from edward.data.prepare.batches import Batch
+from edward.data.prepare.buckets import bucketed
 from edward.train.engines.eager import Engine, MicroBatch
 
 

@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from edward.data.batches import Batch
+from edward.data.prepare.batches import Batch
 from edward.model.config import ModelConfig
 from edward.model.noise import seeded_noise
 from edward.train.engines.eager import Engine, Measure, MicroBatch

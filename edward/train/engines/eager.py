@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edward.data.batches import Batch
+from edward.data.prepare.batches import Batch
 from edward.model.noise import seeded_noise
 from edward.model.transformer import Transformer
-from edward.train.config import TrainConfig
-from edward.train.lanes import Map
+from edward.train.engines.lanes import Map
+from edward.train.settings.config import TrainConfig
 
 Measure = Callable[[Batch, Sequence[int]], Tensor]
 """From a batch on the device and its widths to a vector: the loss, then figures for the log."""

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from edward.data.batches import Batch
-from edward.data.buckets import bucketed
+from edward.data.prepare.batches import Batch
+from edward.data.prepare.buckets import bucketed
 from edward.train.engines.eager import Engine, MicroBatch
 from edward_runtime.errors import EdwardError
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from edward.model.config import ModelConfig
 from edward.progress import SILENT, Progress
+from edward_runtime.bundle.manifest import Delegation, Engine, Graphs
 from edward_runtime.errors import EdwardError
-from edward_runtime.manifest import Delegation, Engine, Graphs
 
 
 @dataclass(frozen=True)

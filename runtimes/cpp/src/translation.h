@@ -1,7 +1,7 @@
 // One call's work: running the model over lines of text, raw or as a planner asks.
 #pragma once
 
-#include "search.h"
+#include "search/search.h"
 #include "text/planner.h"
 
 namespace edward {

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from edward_runtime.errors import Cancelled, EdwardError
 
 if TYPE_CHECKING:
-    from edward_runtime.compatibility import check_manifest
-    from edward_runtime.roster import Roster
+    from edward_runtime.bundle.compatibility import check_manifest
+    from edward_runtime.search.roster import Roster
     from edward_runtime.text.glossary import Glossary
     from edward_runtime.translator import Translator
 
@@ -18,9 +18,9 @@ __version__ = "0.2.0"
 # Imported on first use, so that `edward --help` does not wait for NumPy.
 _MODULES = {
     "Glossary": "text.glossary",
-    "Roster": "roster",
+    "Roster": "search.roster",
     "Translator": "translator",
-    "check_manifest": "compatibility",
+    "check_manifest": "bundle.compatibility",
 }
 
 # ONNX Runtime reports to its maker unless this is set before it loads.

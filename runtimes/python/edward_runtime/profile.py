@@ -13,9 +13,9 @@ from time import perf_counter
 import msgspec
 import numpy as np
 
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.errors import Cancelled, EdwardError
-from edward_runtime.search import Search, Sentences
+from edward_runtime.search.search import Search, Sentences
 from edward_runtime.translator import Translator, load_rules, load_search
 from edward_runtime.turns import Record, Stopwatch, alternate, take_turns
 

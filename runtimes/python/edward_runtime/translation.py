@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import regex
 
-from edward_runtime.consensus import consensus
-from edward_runtime.search import Search, Sentences, length_batches
+from edward_runtime.search.consensus import consensus
+from edward_runtime.search.search import Search, Sentences, length_batches
 from edward_runtime.text.glossary import Glossary
 from edward_runtime.text.loops import until_loop
 from edward_runtime.text.planner import Part, Planner, Request

@@ -5,23 +5,23 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from edward_runtime.backend import Floats
-from edward_runtime.backends import load_backend
-from edward_runtime.bundle import Bundle
-from edward_runtime.chance import check_seed
-from edward_runtime.consensus import MAX_SAMPLES
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.documents import read_document
+from edward_runtime.bundle.manifest import FORMAT_VERSION
 from edward_runtime.directions import find_direction
-from edward_runtime.documents import read_document
+from edward_runtime.engines import load_backend
 from edward_runtime.errors import EdwardError
-from edward_runtime.lines import MAX_LINE_BYTES
-from edward_runtime.manifest import FORMAT_VERSION
-from edward_runtime.roster import Noise, Roster
-from edward_runtime.search import Search
+from edward_runtime.search.backend import Floats
+from edward_runtime.search.consensus import MAX_SAMPLES
+from edward_runtime.search.random_numbers import check_seed
+from edward_runtime.search.roster import Noise, Roster
+from edward_runtime.search.search import Search
 from edward_runtime.text.glossary import Glossary
+from edward_runtime.text.lines import MAX_LINE_BYTES
 from edward_runtime.text.planner import Planner
 from edward_runtime.text.rules import TextRules
+from edward_runtime.text.vocabulary import Segmenter, Vocabulary, utf8
 from edward_runtime.translation import Effort, PlannedTranslation, RawTranslation, Translation
-from edward_runtime.vocabulary import Segmenter, Vocabulary, utf8
 
 MAX_BEAM = 64
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from edward_runtime import Translator
-from edward_runtime.search import Search
+from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
-CONFORMANCE = Path(__file__).parents[3] / "runtimes/conformance"
+CONFORMANCE = Path(__file__).parents[3] / "runtimes/rules/conformance"
 SUITE = json.loads((CONFORMANCE / "text.json").read_bytes())
 VOCABULARY = Vocabulary((CONFORMANCE / "vocabulary.model").read_bytes())
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edward_runtime import EdwardError
-from edward_runtime.lines import MAX_LINE_BYTES, read_line_groups, read_lines
+from edward_runtime.text.lines import MAX_LINE_BYTES, read_line_groups, read_lines
 
 LINES = ["Plain text", "Viel Spaß…", "", "„Grüße“ für 5 €", "«\xa0café\xa0»"]
 

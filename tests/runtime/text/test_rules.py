@@ -3,10 +3,10 @@ import io
 import pytest
 from sentencepiece import SentencePieceTrainer
 
-from edward.data.vocabulary import PLACEHOLDERS, learn_vocabulary
+from edward.data.prepare.vocabulary import PLACEHOLDERS, learn_vocabulary
+from edward.inference.text_rules import text_rules
 from edward.starter import sample_sentences
-from edward.text_rules import text_rules
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 
 @pytest.fixture(scope="module")

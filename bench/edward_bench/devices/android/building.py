@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edward.progress import Progress
-from edward.storage import locked, staged
+from edward.store.atomic import locked, staged
 from edward_bench.devices.android import engines, sdk
 from edward_bench.devices.android.runner import PROGRAM
 from edward_bench.devices.android.sensors import LEAST_API_LEVEL
-from edward_runtime.bundle import describe_file
+from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import pip_command
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from edward.progress import Progress
 from edward_bench.devices.android.sdk import cache_folder
-from edward_runtime.bundle import describe_file
+from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import require_extra
 

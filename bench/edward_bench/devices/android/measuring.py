@@ -18,9 +18,9 @@ from edward_bench.devices.android.building import built_runner
 from edward_bench.devices.android.runner import PHONE_TARGETS, PROGRAM, runner_files
 from edward_bench.devices.android.workspace import PID, SENTENCES, Workspace
 from edward_bench.devices.results import OnDevice, Phone, PhoneProfile
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import MANIFEST_FILE
 from edward_runtime.errors import EdwardError
-from edward_runtime.manifest import MANIFEST_FILE
 from edward_runtime.profile import Job, Profile
 from edward_runtime.translator import Translator
 

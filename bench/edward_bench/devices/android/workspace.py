@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from edward.progress import Progress
 from edward_bench.devices.android.adb import Link
 from edward_bench.devices.android.sdk import cache_folder
-from edward_runtime.bundle import describe_file
+from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
 
 ROOT = "/data/local/tmp/edward"

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from edward.model.attention import DistanceBias, SelfAttention
 from edward.model.block import FeedForward
 from edward.model.transformer import DecoderLayer, Layer, Transformer
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 _ACTIVATIONS = {
     "relu": Activation.RELU,

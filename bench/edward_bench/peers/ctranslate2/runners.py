@@ -7,21 +7,21 @@ from pathlib import Path
 from msgspec import structs
 from torch import nn, zeros
 
-from edward.checkpoint import SEGMENTER_FILES, VOCABULARY_FILE, Checkpoint, write_vocabulary
 from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
-from edward_bench.bandwidth import Traffic
-from edward_bench.heat import Runner
+from edward.store.checkpoint import SEGMENTER_FILES, VOCABULARY_FILE, Checkpoint, write_vocabulary
+from edward_bench.measure.bandwidth import Traffic
+from edward_bench.measure.model_cache import Workshop
+from edward_bench.measure.race import Runner
+from edward_bench.measure.random_models import random_model
 from edward_bench.peers.ctranslate2 import conversion, tuning
 from edward_bench.peers.ctranslate2.engine import Entry
-from edward_bench.random_models import random_model
-from edward_bench.workshop import Workshop
-from edward_runtime.bundle import Bundle
+from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Job
+from edward_runtime.text.vocabulary import Vocabulary
 from edward_runtime.translator import Translator
-from edward_runtime.vocabulary import Vocabulary
 
-_CODE = ["edward.model", "edward_bench.random_models", conversion.__name__, __name__]
+_CODE = ["edward.model", "edward_bench.measure.random_models", conversion.__name__, __name__]
 _CERTAIN = 1e3
 _BLOCK = 32
 

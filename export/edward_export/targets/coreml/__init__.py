@@ -17,9 +17,9 @@ from msgspec.structs import replace
 from edward_export.targets import Lowered, Request
 from edward_export.targets.coreml import arithmetic, package, weights
 from edward_export.targets.coreml.stateful import StatefulStep
-from edward_export.unbatched import Encode, Ports, Step, examples
-from edward_export.variant import Variant
-from edward_runtime.manifest import Engine, Graph, Graphs
+from edward_export.targets.unbatched import Encode, Ports, Step, examples
+from edward_export.variant.cut import Variant
+from edward_runtime.bundle.manifest import Engine, Graph, Graphs
 
 _ENGINE = Engine("Core ML", "8")  # That of iOS 18 and macOS 15.
 _PACKAGE = "model.mlpackage"

@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from msgspec.structs import replace
 from torch import Tensor, nn
 
-from edward_export.unbatched import Step, examples
-from edward_export.variant import Variant
+from edward_export.targets.unbatched import Step, examples
+from edward_export.variant.cut import Variant
 
 _ALIGNMENT = 32  # The Neural Engine refuses a state whose last dimension is no multiple of this.
 

@@ -13,8 +13,8 @@ from coremltools.converters.mil.mil.scope import ScopeInfo
 from numpy.typing import NDArray
 from torch import Tensor
 
-from edward_export.quantisation import to_grouped
-from edward_export.variant import Variant
+from edward_export.quantise.rounding import to_grouped
+from edward_export.variant.cut import Variant
 
 _PASS = "edward::store_rounded"
 

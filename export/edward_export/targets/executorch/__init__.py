@@ -6,9 +6,9 @@ from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
 from edward_export.targets import Lowered, Request
 from edward_export.targets.executorch.delegation import fallbacks, matmul_share
 from edward_export.targets.executorch.rewriting import Rewritten
-from edward_export.unbatched import Encode, Step, trace_dynamic
-from edward_export.variant import Variant
-from edward_runtime.manifest import Delegation, Engine, Graph, Graphs
+from edward_export.targets.unbatched import Encode, Step, trace_dynamic
+from edward_export.variant.cut import Variant
+from edward_runtime.bundle.manifest import Delegation, Engine, Graph, Graphs
 
 _ENGINE = Engine("executorch", "1.5")
 _FILE = "model.pte"

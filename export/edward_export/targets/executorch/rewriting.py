@@ -13,9 +13,9 @@ from torchao.quantization import (
     quantize_affine,
 )
 
-from edward_export.interception import Intercepting
-from edward_export.quantisation import to_grouped
-from edward_export.unbatched import Encode, Step, examples
+from edward_export.quantise.rounding import to_grouped
+from edward_export.targets.interception import Intercepting
+from edward_export.targets.unbatched import Encode, Step, examples
 
 _INT8 = {"quant_min": -128, "quant_max": 127}
 _INT4 = {"quant_min": -8, "quant_max": 7}

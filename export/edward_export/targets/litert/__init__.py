@@ -6,10 +6,10 @@ from edward_export.targets import Lowered, Request
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.delegation import measure_delegation
 from edward_export.targets.litert.integers import quantise
-from edward_export.unbatched import Encode, Step
-from edward_export.variant import Variant
+from edward_export.targets.unbatched import Encode, Step
+from edward_export.variant.cut import Variant
+from edward_runtime.bundle.manifest import Engine, Graph, Graphs
 from edward_runtime.errors import EdwardError
-from edward_runtime.manifest import Engine, Graph, Graphs
 
 _FILE = "model.tflite"
 _LITERT = Engine("ai-edge-litert", "2.3")

@@ -7,7 +7,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.flatbuffer import Model, Subgraph
-from edward_runtime.manifest import Delegation
+from edward_runtime.bundle.manifest import Delegation
 
 
 def measure_delegation(model: Model) -> Delegation:

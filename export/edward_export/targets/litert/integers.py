@@ -14,11 +14,11 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 from torch import Tensor
 
-from edward_export.quantisation import INT4_GROUP, to_int4, to_int8
+from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
 from edward_export.targets import Request
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.flatbuffer import Model, Operator, Subgraph
-from edward_export.variant import Variant
+from edward_export.variant.cut import Variant
 
 _MATMUL, _LOOKUP = "FULLY_CONNECTED", "EMBEDDING_LOOKUP"
 # The operator versions that read int8 with one scale, and with one for each row. A runtime

@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from litert_torch.backend.optimization_barrier import optimization_barrier
 from torch import Tensor, nn
 
-from edward_export.interception import Intercepting
-from edward_export.unbatched import Encode, Step, examples
+from edward_export.targets.interception import Intercepting
+from edward_export.targets.unbatched import Encode, Step, examples
 
 
 def convert(graphs: Mapping[str, Encode | Step], buckets: Sequence[int]) -> bytes:

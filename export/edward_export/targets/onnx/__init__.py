@@ -4,12 +4,12 @@ from pathlib import Path
 
 import onnx
 
-from edward_export.roster import RosterVariant
 from edward_export.targets import Lowered, Request
 from edward_export.targets.onnx.graph import GraphBuilder, Value, WeightsFile
 from edward_export.targets.onnx.lowering import Buffer, Lowering
-from edward_export.variant import Variant
-from edward_runtime.manifest import Engine, Graph, Graphs, Port
+from edward_export.variant.cut import Variant
+from edward_export.variant.roster import RosterVariant
+from edward_runtime.bundle.manifest import Engine, Graph, Graphs, Port
 
 _ENGINE = Engine("onnxruntime", "1.23")
 

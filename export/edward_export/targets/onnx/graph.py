@@ -11,7 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from edward_runtime.manifest import Graph, Port
+from edward_runtime.bundle.manifest import Graph, Port
 
 # Pinned, because a phone's runtime refuses versions that are newer than itself.
 IR_VERSION = 9

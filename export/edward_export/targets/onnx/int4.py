@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from ml_dtypes import bfloat16
 
-from edward_export.quantisation import INT4_GROUP, Grouped
+from edward_export.quantise.rounding import INT4_GROUP, Grouped
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 
 _ZERO = 8  # Both operators' default.

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from edward_export.quantisation import Quantised, to_int8
+from edward_export.quantise.rounding import Quantised, to_int8
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 
 _MULTIPLY = "com.microsoft.DynamicQuantizeMatMul"

@@ -15,10 +15,10 @@ import onnx
 from torch import fx, nn
 
 from edward.model import attention
-from edward_export.folding import Branches
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 from edward_export.targets.onnx.weights import Weight, Weights
-from edward_export.variant import Variant
+from edward_export.variant.cut import Variant
+from edward_export.variant.folding import Branches
 
 _ELEMENTWISE = {
     "sub": "Sub",

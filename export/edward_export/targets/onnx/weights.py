@@ -5,11 +5,11 @@ from typing import Any
 
 from torch import Tensor
 
-from edward_export.quantisation import to_int4
+from edward_export.quantise.rounding import to_int4
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 from edward_export.targets.onnx.int4 import Int4Matrix
 from edward_export.targets.onnx.int8 import Int8Matrix, Int8Table
-from edward_export.variant import Variant
+from edward_export.variant.cut import Variant
 
 
 @dataclass(frozen=True)

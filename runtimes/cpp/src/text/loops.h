@@ -1,7 +1,7 @@
 // Stopping a model that has begun to repeat itself.
 #pragma once
 
-#include "../vocabulary.h"
+#include "vocabulary.h"
 
 namespace edward {
 

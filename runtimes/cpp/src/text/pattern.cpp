@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "../error.h"
+#include "../errors.h"
 
 namespace edward {
 namespace {

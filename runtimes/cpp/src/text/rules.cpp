@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "../json.h"
+#include "../bundle/json.h"
 
 namespace edward {
 namespace {

@@ -1,7 +1,7 @@
 // Spelling text as a model saw it in training: plain punctuation, and capitals where due.
 #pragma once
 
-#include "../vocabulary.h"
+#include "vocabulary.h"
 #include "rules.h"
 
 namespace edward {

@@ -19,7 +19,7 @@ from edward_runtime.text.rules import TextRules
 from edward_runtime.text.sentences import Splitter, best_break, core
 from edward_runtime.text.spelling import Speller, is_shouted, plain
 from edward_runtime.text.stand_ins import Run, StandIns
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 _LETTER = regex.compile(r"\p{L}")
 _WORDLIKE = regex.compile(f"[{WORDLIKE}]")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from edward_runtime.manifest import FORMAT_VERSION
+from edward_runtime.bundle.manifest import FORMAT_VERSION
 
 CodePoint = Annotated[int, Meta(ge=0, le=0x10FFFF)]
 Mark = Annotated[str, Meta(min_length=1, max_length=1)]

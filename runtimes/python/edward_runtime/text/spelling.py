@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import regex
 
-from edward_runtime.vocabulary import Vocabulary
+from edward_runtime.text.vocabulary import Vocabulary
 
 QUOTES = "\"'“”„‟‘’‚‛"
 

@@ -1,0 +1,282 @@
+"""`edward fit`, as a function."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from time import monotonic
+
+from msgspec import structs
+
+from edward.data.read.corpus import open_corpus, shared_directions
+from edward.data.read.languages import model_direction
+from edward.data.read.layout import Layout
+from edward.lists import listed
+from edward.progress import SILENT, Progress
+from edward.store.atomic import check_replaceable, locked, staged
+from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward.store.locations import BUNDLES, is_starter
+from edward_bench.devices import OpenDevice, host, open_device
+from edward_bench.fitting.budget import Amount, Costs, read_budget
+from edward_bench.fitting.planner import Planner
+from edward_bench.fitting.recipes import survey
+from edward_bench.fitting.trial import Candidate, Trials
+from edward_bench.measure.benchmark import why_untimed
+from edward_bench.measure.results import Unfinished, check_saveable, save_document
+from edward_export.bundle.archive import warn_if_stale
+from edward_export.bundle.writing import own_files
+from edward_export.gate.validation import choose_sample, judged_pairs
+from edward_export.targets import find_target
+from edward_export.variant.trimming import trim
+from edward_runtime.errors import EdwardError
+from edward_runtime.installation import require_extra
+
+_MOST_SCORED = 5000
+_WORTH_TRIMMING = 0.95
+
+
+@dataclass(frozen=True)
+class Fit:
+    checkpoint: str
+    target: str
+    directions: Sequence[str]
+    budget: Costs
+    device: host.Device
+    threads: int
+    corpus: str
+    sentences: int
+    """What the candidates were scored on."""
+    chosen: Candidate | None = None
+    nearest: Candidate | None = None
+    """If none fits."""
+    candidates: Sequence[Candidate] = ()
+    error: str | None = None
+    """Why it stopped early."""
+    out_of_time: bool = False
+    """Whether promising candidates were left untried."""
+
+    @property
+    def best(self) -> Candidate | None:
+        """Of those that fit, also if it was not written."""
+        fitting = (candidate for candidate in self.candidates if candidate.fits)
+        return max(fitting, key=lambda candidate: (candidate.chrf, -candidate.bytes), default=None)
+
+
+def fit(
+    checkpoint: str | Path | None = None,
+    *,
+    max_size: Amount = None,
+    max_memory: Amount = None,
+    max_latency: Amount = None,
+    target: str = "onnx",
+    directions: Sequence[str] = (),
+    corpus: str | Path | None = None,
+    layout: Layout | None = None,
+    device: str = "host",
+    runner: str | Path | None = None,
+    threads: int = 1,
+    minutes: float = 8,
+    out: str | Path | None = None,
+    save: str | Path | None = None,
+    progress: Progress = SILENT,
+) -> Fit:
+    """Write the bundle with the best chrF on validation data that keeps to the budget."""
+    began, budget = monotonic(), read_budget(max_size, max_memory, max_latency)
+    if "" in (corpus, out):
+        raise EdwardError("a corpus or --out has an empty name.\nIs a shell variable unset?")
+    if not minutes > 0:
+        raise EdwardError(f"--minutes cannot be {minutes}.\nGive a number above zero.")
+    kind = find_target(target)
+    require_extra(kind.name, kind.converter, f"the {kind.name} target")
+    source = load_checkpoint(checkpoint, progress)
+    asked = {model_direction(direction, source.directions) for direction in listed(directions)}
+    kept = [own for own in source.directions if own in asked or not asked]
+    named = kept if asked else []
+    place = Path(out or BUNDLES / _name(source, kind.name, named, budget))
+    check_replaceable(place, "bundle", own_files)
+    check_saveable(save, [place])
+
+    with open_device(device, runner, progress) as machine, locked(place):
+        timer = _timer(machine, kind.name, budget, progress)
+        validate_on, trim_by = _uses(corpus, layout, kept, progress) if corpus else (None, None)
+        sample = choose_sample(source, kept, validate_on, layout, progress)
+        trimmed = trim(source, kept, trim_by, layout, progress) if trim_by else None
+        if trimmed and len(trimmed.vocabulary) > _WORTH_TRIMMING * len(source.vocabulary):
+            trimmed = None
+        progress.status("Probing each width and depth")
+        prospects = survey(source, trimmed, sample.pairs, kind.precisions, bool(budget.latency_ms))
+        trials = Trials(
+            checkpoint=_argument(source),
+            target=kind.name,
+            directions=named,
+            validate_on=validate_on,
+            trim_by=trim_by,
+            layout=layout,
+            pairs=sample.pairs,
+            budget=budget,
+            machine=timer,
+            threads=threads,
+            out=place,
+        )
+        about = (source.name, kind.name, kept, budget, machine.describe(), threads)
+        empty = Fit(*about, sample.name, len(judged_pairs(sample, kind.name)))
+        search = _Search(Planner(prospects, budget), trials, began, 60 * minutes, progress, empty)
+        try:
+            result = search.run()
+        except (EdwardError, KeyboardInterrupt) as cause:
+            if not search.so_far.candidates:
+                raise
+            raise _stopped(search.so_far, cause, save) from cause
+    save_document(result, save)
+    return result
+
+
+@dataclass
+class _Search:
+    planner: Planner
+    trials: Trials
+    began: float
+    seconds: float
+    progress: Progress
+    so_far: Fit
+
+    def run(self) -> Fit:
+        out = self.trials.out
+        with _scratch(out, "trial") as trial, _scratch(out, "best") as kept:
+            for candidate in self._candidates(trial):
+                self.so_far = replace(self.so_far, candidates=[*self.so_far.candidates, candidate])
+                if candidate is self.so_far.best:
+                    shutil.rmtree(kept, ignore_errors=True)
+                    trial.rename(kept)
+            result, built = self.so_far, self.so_far.candidates
+            if (best := result.best) is None:
+                nearest = min(built, key=lambda c: (not c.passed, c.costs.strain(result.budget)))
+                return replace(result, nearest=nearest)
+            with staged(out, "bundle", own_files) as folder:
+                shutil.copytree(kept, folder, dirs_exist_ok=True)
+        warn_if_stale(out, self.progress)
+        chosen = structs.replace(best, path=str(out))
+        candidates = [chosen if each is best else each for each in built]
+        return replace(result, chosen=chosen, candidates=candidates)
+
+    def _candidates(self, folder: Path) -> Iterator[Candidate]:
+        longest, progress = 0.0, self.progress
+        while True:
+            left = self.began + self.seconds - monotonic()
+            # A slow converter may have time for only one more trial well before half is gone.
+            prospect = self.planner.next(hurried=left < max(self.seconds / 2, 2 * longest))
+            if not prospect:
+                return
+            if longest and longest > left:
+                progress.note("Out of time, with candidates left to try. --minutes gives more.")
+                self.so_far = replace(self.so_far, out_of_time=True)
+                return
+            started = monotonic()
+            candidate = self.trials.run(prospect.recipe, folder, _Quiet(progress, prospect.recipe))
+            longest = max(longest, monotonic() - started)
+            self.planner.record(prospect, candidate.costs, candidate.passed)
+            failed = "" if candidate.passed else f" It failed: {'; '.join(candidate.failures)}."
+            progress.note(
+                f"Tried {candidate.name}: chrF {candidate.chrf:.1f}, {candidate.costs}.{failed}"
+            )
+            yield candidate
+
+
+@contextmanager
+def _scratch(out: Path, role: str) -> Iterator[Path]:
+    """Beside `out`, so that a manifest's way to its checkpoint stays right. Hold `locked(out)`."""
+    place = out.resolve()
+    folder = place.with_name(f".{place.name}.edward-{role}")
+    shutil.rmtree(folder, ignore_errors=True)  # After a run that was killed.
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class _Quiet(Progress):
+    """An export's notes would be the same for every candidate."""
+
+    def __init__(self, whole: Progress, subject: object) -> None:
+        self._whole, self._subject = whole, subject
+
+    def note(self, message: str) -> None:
+        self._whole.noise(message)
+
+    def noise(self, line: str) -> None:
+        self._whole.noise(line)
+
+    def status(self, message: str, done: float | None = None) -> None:
+        self._whole.status(f"Trying {self._subject}: {message.rpartition(': ')[2]}", done)
+
+
+def _stopped(so_far: Fit, cause: BaseException, save: str | Path | None) -> BaseException:
+    """What to raise, once the candidates so far are saved."""
+    is_error = isinstance(cause, EdwardError)
+    result = replace(so_far, error=str(cause) if is_error else "it was interrupted.")
+    save_document(result, save)
+    if is_error:
+        return Unfinished(str(cause), result)
+    return KeyboardInterrupt(f"For the best so far: {result.best.command}" if result.best else "")
+
+
+def _argument(source: Checkpoint) -> str:
+    """As a command line must spell it: a folder may be called starter, or begin with a dash."""
+    if is_starter(source.path):
+        return "starter"
+    path = str(source.path)
+    return f"./{path}" if path == "starter" or path.startswith("-") else path
+
+
+def _timer(
+    machine: OpenDevice, target: str, budget: Costs, progress: Progress
+) -> OpenDevice | None:
+    """The machine, if it can run the target. Only a real one can vouch for time or memory."""
+    is_timed = bool(budget.latency_ms or budget.peak_rss_bytes)
+    obstacle = why_untimed(target, machine is host)
+    if obstacle and (is_timed or machine is not host):
+        raise EdwardError(
+            f"{target} cannot be timed there: {obstacle}.\n"
+            "Choose another --target, or give only --max-size and no --device."
+        )
+    if is_timed and machine.describe().emulated:
+        progress.note("Warning: the device is emulated, so the choice says nothing of a phone.")
+    if budget.latency_ms and machine is host and host.is_busy():
+        progress.note("Warning: this machine is busy, so bundles will seem slower than they are.")
+    return None if obstacle else machine
+
+
+def _uses(
+    location: str | Path, layout: Layout | None, directions: Sequence[str], progress: Progress
+) -> tuple[str | Path | None, str | Path | None]:
+    """The corpus as what to score on and what to trim by. No sentence serves for both."""
+    corpus = open_corpus(location, layout, directions)
+    if corpus.is_test_set:
+        raise EdwardError(
+            f"{location} is named as a test set, and a choice made on it would spoil it.\n"
+            "Give a corpus with a valid or a train split."
+        )
+    shared = shared_directions(corpus, directions)
+    if None in corpus.splits:
+        is_large = any(islice(corpus.pairs(None, shared[0]), _MOST_SCORED, None))
+        scores, trims = not is_large, is_large
+    else:
+        scores, trims = corpus.has("valid"), corpus.has("train")
+    if trims and (missing := [direction for direction in directions if direction not in shared]):
+        progress.note(
+            f"{location} has no {' or '.join(missing)}, so the vocabulary stays whole. "
+            f"To trim it, add --direction {','.join(shared)}."
+        )
+        trims = False
+    return location if scores else None, location if trims else None
+
+
+def _name(source: Checkpoint, target: str, directions: Sequence[str], budget: Costs) -> str:
+    limits = (
+        budget.bytes and f"{budget.bytes / 1e6:g}MB",
+        budget.peak_rss_bytes and f"{budget.peak_rss_bytes / 1e6:g}MB-memory",
+        budget.latency_ms and f"{budget.latency_ms:g}ms",
+    )
+    return "-".join([source.name, target, *directions, *(str(part) for part in limits if part)])

@@ -1,0 +1,1 @@
+"""Timing bundles, alone or beside a peer."""

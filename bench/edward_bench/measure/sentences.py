@@ -1,0 +1,95 @@
+"""What a bundle is given to translate."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, repeat, zip_longest
+from pathlib import Path
+
+from edward.data.read.corpus import open_corpus
+from edward.progress import Progress
+from edward.starter import sample_sentences
+from edward.store.locations import SAMPLE_CORPUS
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.errors import EdwardError
+from edward_runtime.text.lines import read_lines
+from edward_runtime.translator import load_vocabulary
+
+_MOST_SENTENCES = 1000
+
+
+@dataclass(frozen=True)
+class Text:
+    sentences: list[str]
+    references: list[str]
+    """One for each sentence, or none."""
+
+    def within_limit(self, bundle: Bundle, progress: Progress) -> "Text":
+        """Without what the model cannot take whole, since no two engines would cut it alike."""
+        vocabulary = load_vocabulary(bundle)
+        longest = bundle.manifest.limits.max_length - vocabulary.frame_length
+        lengths = (len(vocabulary.encode(sentence)) for sentence in self.sentences)
+        kept = [row for row, length in enumerate(lengths) if 0 < length <= longest]
+        if not kept:
+            raise EdwardError(f"no line has 1 to {longest} tokens.\nGive one sentence a line.")
+        if left_out := len(self.sentences) - len(kept):
+            progress.note(f"Lines left out, with no token or more than {longest}: {left_out:,}.")
+        references = [self.references[row] for row in kept] if self.references else []
+        return Text([self.sentences[row] for row in kept], references)
+
+
+def read_text(input: Path, references: Path | None, progress: Progress) -> Text:
+    pairs = _aligned(input, references) if references else zip(_lines(input), repeat(""))
+    worded = (pair for pair in pairs if pair[0].strip())
+    kept = list(islice(worded, _MOST_SENTENCES))
+    if next(worded, None):
+        progress.note(f"Using the first {_MOST_SENTENCES:,} sentences of {input}.")
+    if references:
+        deque(pairs, maxlen=0)  # Only their ends show whether they are aligned.
+    if not kept:
+        raise EdwardError(f"{input} has no sentences.\nGive a file with one sentence a line.")
+    return Text([source for source, _ in kept], [target for _, target in kept if references])
+
+
+def default_text(bundle: Bundle, direction: str) -> Text:
+    """The packaged sentences if they are in its source language, or else its checkpoint's."""
+    packaged = open_corpus(SAMPLE_CORPUS)
+    if sentences := sample_sentences(direction):
+        pairs = packaged.pairs("valid", direction) if packaged.gives(direction) else ()
+        return Text(sentences, [target for _, target in pairs])
+
+    from edward_export.gate.validation import (
+        find_origin,  # Brings in torch, which is rarely needed.
+    )
+
+    try:
+        own = [pair for pair in find_origin(bundle).sample if pair.direction == direction]
+    except EdwardError:
+        own = []
+    if not own:
+        raise EdwardError(
+            f"there are no {direction} sentences at hand to measure {bundle.path} with.\n"
+            "Give some with --input FILE."
+        )
+    return Text([pair.source for pair in own], [pair.target for pair in own])
+
+
+def _aligned(input: Path, references: Path) -> Iterator[tuple[str, str]]:
+    """Either file may have more blank lines at its end."""
+    sources, targets, has_surplus = 0, 0, False
+    for source, target in zip_longest(_lines(input), _lines(references)):
+        sources, targets = sources + (source is not None), targets + (target is not None)
+        if sources == targets:
+            yield source, target
+        elif (source or target or "").strip():
+            has_surplus = True
+    if has_surplus:
+        raise EdwardError(
+            f"{input} has {sources:,} lines but {references} has {targets:,}.\n"
+            "Give one reference for each line."
+        )
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        yield from read_lines(file, str(path))

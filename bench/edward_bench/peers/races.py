@@ -1,0 +1,43 @@
+"""A bundle's heat against each peer."""
+
+from dataclasses import replace
+
+from edward_bench.devices import host
+from edward_bench.measure.bandwidth import Traffic
+from edward_bench.measure.model_cache import Workshop
+from edward_bench.measure.race import Heat, Runner
+from edward_export.gate.validation import find_origin
+from edward_export.variant.trimming import trimmed_like
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.errors import EdwardError
+from edward_runtime.translator import load_vocabulary
+
+
+def against(peer: str, heat: Heat, bundle: Bundle, workshop: Workshop) -> Heat:
+    """The bundle's own heat, with a peer made from the checkpoint that it was exported from."""
+    manifest, variant, job = bundle.manifest, bundle.manifest.variant, heat.job
+    try:
+        checkpoint = trimmed_like(find_origin(bundle), load_vocabulary(bundle))
+    except EdwardError as error:
+        raise EdwardError(
+            f"{peer} needs the weights of {manifest.checkpoint.name!r}, from which {bundle.path} "
+            "was exported, but it has moved or been trained further.\n"
+            "Put it back, or under ./runs, or export again."
+        ) from error
+    config = checkpoint.model.at_depth(variant.decoder_layers).config
+    words = manifest.shortlist.words if manifest.shortlist else None
+    traffic = Traffic.of(config, variant.width, manifest.precision, variant.active_experts, words)
+    heat = replace(heat, ours=[replace(runner, traffic=traffic) for runner in heat.ours])
+    if peer == "pytorch":
+        reference = Runner(
+            f"{manifest.checkpoint.name}-{variant.width}-pytorch-fp32",
+            4 * variant.total_parameters,
+            host.enter(job, "edward_bench.peers.pytorch"),
+            Traffic.of(config, variant.width, "fp32", variant.active_experts),
+        )
+        return replace(heat, peer=reference)
+
+    from edward_bench.peers.ctranslate2.runners import stand_in, twin  # An extra.
+
+    model, note = (stand_in if config.experts else twin)(bundle, checkpoint, job)
+    return replace(heat, peer=model.runner(job, workshop), notes=[note])

@@ -1,0 +1,98 @@
+"""What the dials cost in time: `python bench/scripts/dials.py [starter|paper]...`.
+
+Greedy search at width 256 in ONNX int8 on one thread, 25 tokens in and 25 out, with random
+weights in the model's shape and 1.4 experts active. The settings take turns, and each figure is
+the median of their CPU time over that of the plain bundle in the same turn.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from time import process_time
+
+import torch
+from msgspec import structs
+from tabulate import tabulate
+
+from edward.data.read.corpus import SamplePair
+from edward.inference.dials import Dials
+from edward.model.config import ModelConfig
+from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward_bench.measure.random_models import (
+    random_model,
+    random_sentences,
+    random_vocabulary,
+    set_routers,
+)
+from edward_export.bundle.writing import write_model
+from edward_export.plan import Format
+from edward_export.targets import TARGETS
+from edward_export.variant.cut import VariantSpec
+from edward_runtime.search.roster import Roster
+from edward_runtime.search.search import Search
+from edward_runtime.translator import load_search
+
+_WIDTH, _TOKENS, _SECONDS = 256, 25, 5
+_FOLDED = {
+    "cap 1, α 0.8": Dials(max_experts=1, alpha=0.8),
+    "cap 1, α token": Dials(max_experts=1, alpha="token"),
+}
+
+
+def random_checkpoint(shape: str) -> Checkpoint:
+    starter = load_checkpoint("starter")
+    config = starter.model.config if shape == "starter" else ModelConfig()
+    config = structs.replace(config, widths=(_WIDTH,))
+    vocabulary = random_vocabulary(config.vocabulary_size)
+    model = random_model(config, vocabulary.end)
+    texts = random_sentences(config.vocabulary_size, 8, _TOKENS)
+    pairs = tuple(SamplePair("de-en", text, text) for text in texts)
+    set_routers(model, vocabulary, pairs, active_experts=1.4)
+    described = structs.replace(starter.description, directions=("de-en",), model=config)
+    return replace(starter, description=described, model=model, vocabulary=vocabulary, sample=pairs)
+
+
+def searches(checkpoint: Checkpoint, routing: str, scratch: Path) -> list[Search]:
+    """The plain bundle, each folded one, and the plain one with a roster of eight."""
+    specs = (
+        VariantSpec(_WIDTH, checkpoint.directions, routing, dials=dials)
+        for dials in (Dials(), *_FOLDED.values())
+    )
+    int8 = Format(TARGETS["onnx"], "int8")
+    bundles = [write_model(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, s, int8) for s in specs]
+    loaded = [*map(load_search, bundles), load_search(bundles[0], roster=Roster(8))]
+    return [replace(search, max_length=_TOKENS + 1) for search in loaded]
+
+
+def seconds(search: Search, batch: int, seed: int) -> float:
+    texts = random_sentences(len(search.vocabulary), batch, _TOKENS, seed)
+    sources, began = list(map(search.vocabulary.encode, texts)), process_time()
+    search.run(sources, 0)
+    return process_time() - began
+
+
+def rows(shape: str, scratch: Path) -> Iterator[list[object]]:
+    checkpoint = random_checkpoint(shape)
+    for routing in ("dense", "sparse"):
+        loaded = searches(checkpoint, routing, scratch)
+        for batch in (1, 16):
+            turns: list[list[float]] = []
+            while len(turns) < 3 or sum(map(sum, turns)) < _SECONDS:
+                turns.append([seconds(search, batch, len(turns)) for search in loaded])
+            ratios = zip(
+                *([time / plain for time in others] for plain, *others in turns), strict=True
+            )
+            plain_ms = 1000 * median(turn[0] for turn in turns)
+            yield [shape, routing, batch, plain_ms, *map(median, ratios)]
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        shapes = sys.argv[1:] or ["starter", "paper"]
+        table = [row for shape in shapes for row in rows(shape, Path(folder))]
+    header = ["Shape", "Routing", "Sentences", "Plain, ms", *_FOLDED, "8 routings"]
+    sys.stdout.write(tabulate(table, header, "github", floatfmt=".2f") + "\n")

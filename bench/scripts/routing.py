@@ -1,0 +1,71 @@
+"""Sparse against dense routing, by the size of an expert: `python bench/scripts/routing.py`.
+
+The weights are random, so this times the graphs and not a translation: one sentence of 20 tokens
+in and 20 out, in int8 on one thread, with routers set to keep about 1.4 experts active.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import torch
+from msgspec import structs
+from tabulate import tabulate
+
+from edward.model.router import Router
+from edward.model.transformer import Transformer
+from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward_export.bundle.writing import write_model
+from edward_export.plan import Format
+from edward_export.targets import TARGETS
+from edward_export.variant.cut import VariantSpec
+from edward_runtime.search.search import Search
+from edward_runtime.translator import load_search
+
+_SHAPES = ((128, 64), (128, 256), (256, 256), (256, 512), (512, 256), (512, 1024))
+_TOKENS, _SENTENCES = 20, 40
+_INT8 = Format(TARGETS["onnx"], "int8")
+
+
+def random_model(size: int, width: int) -> Checkpoint:
+    """The starter's depth and vocabulary, in another size."""
+    starter = load_checkpoint("starter")
+    torch.manual_seed(0)
+    config = structs.replace(starter.model.config, size=size, widths=(width,))
+    model = Transformer(config, len(starter.directions)).eval().requires_grad_(False)
+    for router in model.modules():
+        if isinstance(router, Router):
+            router.score.bias.fill_(-0.3)
+    return replace(starter, model=model)
+
+
+def milliseconds(search: Search, seed: int) -> float:
+    source, target = np.random.default_rng(seed).integers(300, 1000, (2, 1, _TOKENS)).tolist()
+    began = perf_counter()
+    for _ in search.force(source, target, 0):
+        pass
+    return 1000 * (perf_counter() - began)
+
+
+def rows(scratch: Path) -> Iterator[list[float]]:
+    for size, width in _SHAPES:
+        checkpoint, searches = random_model(size, width), []
+        for routing in ("dense", "sparse"):
+            spec = VariantSpec(width, checkpoint.directions, routing)
+            bundle = write_model(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, spec, _INT8)
+            searches.append(load_search(bundle))
+        times = [[milliseconds(search, seed) for search in searches] for seed in range(_SENTENCES)]
+        active = bundle.manifest.variant.active_experts
+        yield [size, width, active, *map(median, zip(*times, strict=True))]
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["Size", "Width", "Active experts", "Dense, ms", "Sparse, ms"]
+        sys.stdout.write(tabulate(rows(Path(folder)), header, "github", floatfmt=".1f") + "\n")

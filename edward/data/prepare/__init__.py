@@ -1,0 +1,1 @@
+"""From pairs to what training consumes: cleaning, a vocabulary and batches."""

@@ -1,0 +1,68 @@
+"""Which pairs are not worth training on."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+
+from edward.data.read.formats.record import Pair
+
+_IDEOGRAPH_OR_SYLLABLE = re.compile("[\u2e80-\ud7ff]")
+
+
+class PairSet:
+    """Remembers pairs in about 10 bytes each, where a set of their hashes would take 70."""
+
+    def __init__(self, pairs: Iterable[Pair] = ()) -> None:
+        self._buckets: dict[bytes, bytearray] = defaultdict(bytearray)
+        for pair in pairs:
+            self.add(digest(pair))
+
+    def __contains__(self, key: bytes) -> bool:
+        return key[2:] in self._buckets.get(key[:2], b"")
+
+    def add(self, key: bytes) -> None:
+        self._buckets[key[:2]] += key[2:]
+
+
+def digest(pair: Pair) -> bytes:
+    return blake2b(repr(pair).encode(), digest_size=10).digest()
+
+
+class Cleaner:
+    """Judges the pairs of one stream in order, and counts in `dropped` those that it rejects."""
+
+    def __init__(self, max_length: int, validation: Iterable[Pair], dropped: Counter[str]) -> None:
+        self._max_length = max_length
+        self._validation, self._kept = PairSet(validation), PairSet()
+        self._dropped = dropped
+
+    def keeps(self, pair: Pair, lengths: Iterable[int]) -> bool:
+        """`lengths` are those of its sides, in tokens."""
+        key = digest(pair)
+        if fault := self._fault(key, *sorted(lengths)):
+            self._dropped[fault] += 1
+        else:
+            self._kept.add(key)
+        return not fault
+
+    def _fault(self, key: bytes, shorter: int, longer: int) -> str | None:
+        if shorter == 0:
+            return "empty"
+        if key in self._validation:
+            return "in_validation"
+        if longer >= self._max_length:
+            return "overlong"
+        if longer > 3 * shorter + 10:  # The constant spares "No.", which may well take six words.
+            return "unequal"
+        return "duplicate" if key in self._kept else None
+
+
+def estimate_tokens(text: str) -> int:
+    """For want of a vocabulary: a token for four letters, and at least one for each word."""
+    letters = len(text.strip()) + 3 * len(_IDEOGRAPH_OR_SYLLABLE.findall(text))
+    return max(-(-letters // 4), len(text.split()))
+
+
+def describe_dropped(dropped: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {why}" for why, count in dropped.items()) or "none"

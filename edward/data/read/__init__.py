@@ -1,0 +1,1 @@
+"""Finding corpora, and reading their formats."""

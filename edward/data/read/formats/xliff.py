@@ -1,0 +1,65 @@
+"""XLIFF 1.2 and 2."""
+
+from collections.abc import Iterator, Mapping
+from xml.etree.ElementTree import Element
+
+from edward.data.read.files import File
+from edward.data.read.formats.markup import read_elements, segment_text
+from edward.data.read.formats.record import Entry, LeftOut
+from edward.data.read.layout import Layout
+from edward.progress import Progress
+
+_UNTRANSLATED = {"new", "needs-translation", "initial"}
+_CONFIRMED = {"translated", "reviewed", "signed-off", "final"}
+_SUGGESTED = {"fuzzy-match", "id-match", "leveraged-mt", "mt-suggestion", "tm-suggestion"}
+
+
+def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
+    with file.open() as stream:
+        for unit, inherited in read_elements(stream, str(file), {"trans-unit", "unit"}):
+            if unit.get("restype") == "x-gettext-domain-header":
+                continue
+            for holder in unit.findall("segment") if unit.tag == "unit" else [unit]:
+                yield from _entries(holder, {**inherited, **unit.attrib, **holder.attrib})
+
+
+def _entries(holder: Element, attributes: Mapping[str, str]) -> Iterator[Entry]:
+    """Only its own source and target count, not those of the matches that it quotes."""
+    source, target = holder.find("source"), holder.find("target")
+    if source is None or target is None:
+        yield LeftOut.UNTRANSLATED
+    elif reason := _why_not({**attributes, **target.attrib}):
+        yield reason if segment_text(target) else LeftOut.UNTRANSLATED
+    else:
+        first = _language(source, attributes, "source-language", "srcLang") or "source"
+        second = _language(target, attributes, "target-language", "trgLang") or "target"
+        if first == second:  # A template's languages, which were never set.
+            first, second = "source", "target"
+        for original, translation in _segments(holder) or [(source, target)]:
+            text = segment_text(translation)
+            yield {first: segment_text(original), second: text} if text else LeftOut.UNTRANSLATED
+
+
+def _why_not(attributes: Mapping[str, str]) -> LeftOut | None:
+    state = attributes.get("state", "")
+    if attributes.get("translate") == "no" or state in _UNTRANSLATED:
+        return LeftOut.UNTRANSLATED
+    if state in _CONFIRMED or attributes.get("approved") == "yes":
+        return None
+    is_fuzzy = state.startswith("needs-") or attributes.get("state-qualifier") in _SUGGESTED
+    return LeftOut.FUZZY if is_fuzzy else None
+
+
+def _language(side: Element, attributes: Mapping[str, str], old: str, new: str) -> str | None:
+    return side.get("xml:lang") or attributes.get(old) or attributes.get(new)
+
+
+def _segments(unit: Element) -> list[tuple[Element, Element]]:
+    """The sentences that XLIFF 1.2 marks within a unit, unless the target marks others or none."""
+    sources, targets = (
+        {mark.get("mid"): mark for mark in unit.iterfind(f"{side}//mrk[@mtype='seg']")}
+        for side in ("seg-source", "target")
+    )
+    if not targets or not targets.keys() <= sources.keys():
+        return []
+    return [(source, targets.get(mid, Element("mrk"))) for mid, source in sources.items()]

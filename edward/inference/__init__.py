@@ -1,0 +1,1 @@
+"""Running a finished model: the reference backend, its dials, and opening one."""

@@ -1,0 +1,153 @@
+"""One way to use a checkpoint or a bundle. Only a checkpoint brings in torch."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edward.inference.dials import AS_TRAINED, Dials
+from edward.inference.memory import explain_out_of_memory
+from edward.progress import Progress
+from edward.store.locations import find_model, is_bundle
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.engines import runs_natively
+from edward_runtime.errors import EdwardError
+from edward_runtime.search.search import Search
+from edward_runtime.text.rules import TextRules
+from edward_runtime.translator import Translator, load_rules, load_search, stored_roster
+
+if TYPE_CHECKING:
+    from edward.store.checkpoint import Checkpoint
+
+
+@dataclass(frozen=True)
+class Provenance:
+    name: str
+    sha256: str
+    """Of all that decides its translations."""
+    licence: str
+    credits: tuple[str, ...]
+
+
+class OpenedModel(ABC):
+    directions: Sequence[str]
+    widths: Sequence[int]
+    """The trained ones, rising."""
+    decoder_layers: int
+    training_pairs: Mapping[str, int]
+    """By direction, where that is known."""
+    checkpoint: "Checkpoint | None"
+    provenance: Provenance
+
+    @abstractmethod
+    def in_effect(self, width: int, dials: Dials) -> Dials:
+        """`dials`, with what a bundle has built in. Refuses what this model cannot do."""
+
+    @abstractmethod
+    def search(self, width: int, dials: Dials = AS_TRAINED) -> Search: ...
+
+    @abstractmethod
+    def rules(self) -> TextRules: ...
+
+    def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator:
+        routings = self.in_effect(width, dials).roe or 1
+        return Translator(self.search(width, dials), self.directions, self.rules(), routings)
+
+
+def open_model(
+    model: str | Path | None, threads: int | None, device: str, progress: Progress
+) -> OpenedModel:
+    path = find_model(model, progress)
+    if is_bundle(path):
+        return _OpenedBundle(path, threads or 1, progress)
+
+    import torch
+
+    from edward.inference.accelerators import choose_device
+    from edward.store.checkpoint import load_checkpoint
+
+    if threads:
+        torch.set_num_threads(threads)
+    checkpoint = load_checkpoint(path)
+    checkpoint.model.to(choose_device(device))
+    return OpenedCheckpoint(checkpoint)
+
+
+def while_translating() -> AbstractContextManager[None]:
+    return explain_out_of_memory("Lower --beam or --width, or run with --device cpu.")
+
+
+class _OpenedBundle(OpenedModel):
+    def __init__(self, path: Path, threads: int, progress: Progress) -> None:
+        self._bundle, self._threads = Bundle.open(path), threads
+        manifest = self._bundle.manifest
+        if not runs_natively(manifest.target):
+            progress.note(f"There is no Core ML here, so {path} is evaluated with NumPy.")
+        self.directions, self.widths = manifest.directions, (manifest.variant.width,)
+        self.decoder_layers = len(manifest.graphs.encode.outputs) // 2  # A key and a value each.
+        self.training_pairs, self.checkpoint = manifest.training_pairs, None
+        sha256 = hashlib.sha256(repr(manifest).encode()).hexdigest()  # It has every file's hash.
+        self.provenance = Provenance(
+            manifest.checkpoint.name, sha256, manifest.licence, manifest.credits
+        )
+
+    def in_effect(self, width: int, dials: Dials) -> Dials:
+        cut = self._bundle.manifest.variant
+        if width != cut.width:
+            raise self._folded("--width", f"was cut to width {cut.width}, not {width}")
+        for flag, own, asked in (
+            ("--decoder-layers", self.decoder_layers, dials.decoder_layers),
+            ("--max-experts", cut.max_experts, dials.max_experts),
+            ("--alpha", cut.alpha, dials.alpha),
+        ):
+            if asked not in (None, own or "none"):
+                fact = f"with {flag} {own}, not {asked}" if own else f"without {flag}"
+                raise self._folded(flag, f"was exported {fact}, and its graphs are fixed")
+        if stored := stored_roster(self._bundle):
+            dials = dials.over(stored)
+        dials.check_roster(self.decoder_layers)
+        return replace(
+            dials, decoder_layers=cut.decoder_layers, max_experts=cut.max_experts, alpha=cut.alpha
+        )
+
+    def search(self, width: int, dials: Dials = AS_TRAINED) -> Search:
+        return load_search(self._bundle, self._threads, self.in_effect(width, dials).roster())
+
+    def rules(self) -> TextRules:
+        return load_rules(self._bundle)
+
+    def _folded(self, flag: str, fact: str) -> EdwardError:
+        return EdwardError(
+            f"{self._bundle.path} {fact}.\nLeave out {flag}, or give the checkpoint."
+        )
+
+
+class OpenedCheckpoint(OpenedModel):
+    checkpoint: "Checkpoint"
+
+    def __init__(self, checkpoint: "Checkpoint") -> None:
+        self.checkpoint, self.directions = checkpoint, checkpoint.directions
+        config, described = checkpoint.model.config, checkpoint.description
+        self.widths, self.decoder_layers = config.widths, config.decoder_layers
+        self.training_pairs = described.training_pairs
+        self.provenance = Provenance(
+            checkpoint.name, checkpoint.sha256, described.licence, described.credits
+        )
+
+    def in_effect(self, width: int, dials: Dials) -> Dials:
+        self.checkpoint.model.config.check_width(width, dials.untrained_width)
+        dials.check(self.checkpoint.model.config)
+        return dials
+
+    def search(self, width: int, dials: Dials = AS_TRAINED) -> Search:
+        from edward.inference.reference import reference_search
+
+        return reference_search(self.checkpoint.model, self.checkpoint.vocabulary, width, dials)
+
+    def rules(self) -> TextRules:
+        from edward.inference.text_rules import text_rules
+
+        return text_rules(self.checkpoint.vocabulary, self.directions)

@@ -1,0 +1,95 @@
+"""Working out a model's tables for text handling, from its vocabulary and its languages."""
+
+import tomllib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+
+import regex
+from babel import Locale, UnknownLocaleError, numbers
+from babel.core import get_global
+
+from edward.data.prepare.vocabulary import stand_ins
+from edward_runtime.directions import languages_of
+from edward_runtime.text.rules import Language, TextRules
+from edward_runtime.text.vocabulary import Vocabulary
+
+_ORDINAL_DOT = {"cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "sk", "sl", "tr"}
+_UNSPACED = {"ja", "km", "lo", "my", "th", "yue", "zh"}
+_SCRIPTS = """
+    Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn
+    Mlym Mymr Orya Sinh Taml Telu Thaa Thai Tibt"""
+_WRITING_SYSTEMS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
+# A vocabulary has a few stray letters of many scripts that its model never learned to read.
+_LEAST_SHARE_OF_SCRIPT = 0.01
+_LAST_LETTER = 0x323AF
+
+
+def text_rules(vocabulary: Vocabulary, directions: Sequence[str]) -> TextRules:
+    codes = sorted({code for direction in directions for code in languages_of(direction)})
+    word_lists = tomllib.loads(files(__package__).joinpath("text_rules.toml").read_text("utf-8"))
+    return TextRules(
+        alphabet=_alphabet(vocabulary, codes),
+        stand_ins=stand_ins(vocabulary),
+        languages={code: _language(code, word_lists) for code in codes},
+    )
+
+
+def _language(code: str, word_lists: dict[str, dict[str, str]]) -> Language:
+    base, locale = code.partition("_")[0].lower(), _locale(code)
+    base = locale.language if locale else base
+    words = {key: tuple(text.split()) for key, text in word_lists.get(base, {}).items()}
+    return Language(
+        decimal_mark=numbers.get_decimal_symbol(locale) if locale else None,
+        group_mark=numbers.get_group_symbol(locale) if locale else None,
+        spaces=base not in _UNSPACED,
+        ordinal_dot=base in _ORDINAL_DOT,
+        abbreviations=words.get("abbreviations", ()),
+        labels=words.get("labels", ()),
+        openers=words.get("openers", ()),
+        determiners=words.get("determiners", ()),
+        clock_suffixes=words.get("clock_suffixes", ()),
+    )
+
+
+def _locale(code: str) -> Locale | None:
+    for name in (code, code.partition("_")[0]):
+        try:
+            return Locale.parse(name)
+        except (UnknownLocaleError, ValueError):
+            continue
+    return None
+
+
+def _alphabet(vocabulary: Vocabulary, codes: list[str]) -> tuple[tuple[int, int], ...]:
+    """The letters of the model's scripts, and the other characters that have a piece."""
+    spelt = "".join(vocabulary.pieces()).replace("▁", "")
+    everything = "".join(map(chr, range(_LAST_LETTER + 1)))
+    scripts = "".join(rf"\p{{Script={script}}}" for script in sorted(_scripts(spelt, codes)))
+    letters = regex.compile(rf"[\p{{L}}&&[\p{{Script=Common}}{scripts}]]", regex.V1)
+    known = {*regex.findall(r"\P{L}", spelt), *letters.findall(spelt + spelt.upper())}
+    if vocabulary.spells_in_bytes:
+        known.update(letters.findall(everything))
+    # SentencePiece reads such marks as "…" and "？" as their plain forms.
+    marks = regex.findall(r"\p{P}", everything)
+    known.update([mark for mark in marks if set(unicodedata.normalize("NFKC", mark)) <= known])
+    return _ranges(map(ord, known))
+
+
+def _scripts(spelt: str, codes: list[str]) -> set[str]:
+    least = _LEAST_SHARE_OF_SCRIPT * len(spelt)
+    scripts = {s for s in _SCRIPTS.split() if len(regex.findall(rf"\p{{sc={s}}}", spelt)) > least}
+    # A model can be fine-tuned to a language that its vocabulary can only spell in bytes.
+    for locale in filter(None, map(_locale, codes)):
+        likely = get_global("likely_subtags").get(locale.language, "und_Latn")
+        system = locale.script or likely.split("_")[1]
+        scripts.update(_WRITING_SYSTEMS.get(system, system).split())
+    return scripts
+
+
+def _ranges(code_points: Iterable[int]) -> tuple[tuple[int, int], ...]:
+    ranges: list[tuple[int, int]] = []
+    for point in sorted(code_points):
+        first = ranges.pop()[0] if ranges and ranges[-1][1] == point - 1 else point
+        ranges.append((first, point))
+    return tuple(ranges)

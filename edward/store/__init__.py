@@ -1,0 +1,1 @@
+"""Checkpoints on disk: where they are found, and writing them safely."""

@@ -1,0 +1,51 @@
+"""Where models are, and which kind a path holds. Quick to import: no torch."""
+
+from pathlib import Path
+
+from edward.progress import SILENT, Progress
+from edward_runtime.errors import EdwardError
+
+RUNS = Path("runs")
+BUNDLES = Path("bundles")
+STARTER = Path(__file__).parents[1] / "starter" / "checkpoint"
+SAMPLE_CORPUS = Path(__file__).parents[1] / "starter" / "sample"
+
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "model.safetensors"
+
+
+def is_bundle(path: Path) -> bool:
+    return (path / "manifest.json").is_file()
+
+
+def is_checkpoint(path: Path) -> bool:
+    return (path / CONFIG_FILE).is_file()
+
+
+def newest_run() -> Path | None:
+    weights = [path for path in RUNS.glob(f"[!.]*/{WEIGHTS_FILE}") if is_checkpoint(path.parent)]
+    return max(weights, key=lambda path: path.stat().st_mtime).parent if weights else None
+
+
+def find_model(model: str | Path | None, progress: Progress = SILENT) -> Path:
+    """A checkpoint or bundle folder, from its path, the word `starter`, or nothing."""
+    if model is None:
+        newest = newest_run()
+        progress.note(f"Using {newest}, the newest checkpoint." if newest else "Using the starter.")
+        return newest or STARTER
+    if model == "starter":
+        return STARTER
+    path = Path(model)
+    if is_bundle(path) or is_checkpoint(path):
+        return path
+    if not path.exists():
+        fact = "does not exist"
+    elif path.is_dir():
+        fact = f"has neither a checkpoint's {CONFIG_FILE} nor a bundle's manifest.json"
+    else:
+        fact = "is a file"
+    raise EdwardError(f"{path} {fact}.\nGive a checkpoint's or bundle's folder, or 'starter'.")
+
+
+def is_starter(path: Path) -> bool:
+    return path.resolve() == STARTER.resolve()

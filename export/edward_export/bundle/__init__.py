@@ -1,0 +1,1 @@
+"""Packaging a target's graphs with all else that an app needs."""

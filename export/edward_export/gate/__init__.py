@@ -1,0 +1,1 @@
+"""Proving that a bundle translates like its reference."""

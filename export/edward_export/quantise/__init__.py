@@ -1,0 +1,1 @@
+"""Rounding a variant's weights to int8 or int4."""

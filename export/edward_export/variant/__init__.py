@@ -1,0 +1,1 @@
+"""Cutting a checkpoint to one width, depth and set of directions."""

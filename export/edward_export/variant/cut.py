@@ -1,0 +1,159 @@
+"""A variant: the model cut to one width and some directions, as the two graphs to export."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from edward.inference.dials import AS_TRAINED, Dials
+from edward.model.attention import KeysValues, padding_bias
+from edward.model.block import Block
+from edward.model.transformer import Transformer
+from edward.store.checkpoint import Checkpoint
+from edward_export.memo import remembered
+from edward_export.quantise.rounding import INT4_GROUP
+from edward_export.variant.folding import fold
+from edward_export.variant.rescaling import measure, rescale
+from edward_runtime.bundle.manifest import Port
+
+
+@dataclass(frozen=True)
+class VariantSpec:
+    width: int
+    directions: tuple[str, ...]
+    routing: str
+    """sparse or dense."""
+    words: int | None = None
+    """With a shortlist, how many are scored for a sentence."""
+    dials: Dials = AS_TRAINED
+
+
+class Variant(nn.Module):
+    """The model's own layers around folded expert blocks. One direction serves a whole batch."""
+
+    TIED = "model.embedding.tokens"
+    """The weight that is both looked up and multiplied by."""
+    UNTIED = "model.embedding.untied"
+
+    def __init__(self, model: Transformer, words: int | None = None) -> None:
+        super().__init__()
+        self.model = model
+        self.words = words
+        """With a shortlist, how many words are scored for a sentence."""
+        self.spared = frozenset[str]()
+        """The matrices that would lose too much in four bits."""
+
+    @staticmethod
+    def is_sensitive(weight: str) -> bool:
+        """Whether a weight is never quantised: an error in a router flips a choice."""
+        return ".router." in weight or weight.endswith("distances.table")
+
+    def takes_int4(self, weight: str) -> bool:
+        """In an int4 bundle, the other matrices are int8."""
+        if self.is_sensitive(weight) or weight in self.spared:
+            return False
+        return self.get_parameter(weight).shape[1] % INT4_GROUP == 0
+
+    @staticmethod
+    def has_uneven_input(weight: str) -> bool:
+        """Whether it reads hidden units, whose size differs by orders from token to token."""
+        return weight.endswith(".down")
+
+    @property
+    def output_table(self) -> str:
+        """The weight that gives the logits, of which a shortlist looks up some rows."""
+        return self.TIED if self.model.config.tied else self.UNTIED
+
+    @classmethod
+    def is_vocabulary(cls, weight: str) -> bool:
+        """Of the tables that are looked up, only these are large enough to quantise."""
+        return weight in (cls.TIED, cls.UNTIED)
+
+    def cache_ports(self, name: str, batch: int | str, length: int | str) -> list[list[Port]]:
+        """The key and the value of each decoder layer, as a graph's inputs or outputs."""
+        config = self.model.config
+        shape = (batch, config.heads, length, config.head_size)
+        return [
+            [Port(f"{name}_{side}_{layer}", "float32", shape) for side in ("key", "value")]
+            for layer in range(config.decoder_layers)
+        ]
+
+    def encode(self, source_bs: Tensor, real_bs: Tensor, direction_1: Tensor) -> list[KeysValues]:
+        x_bsd = self.model.embedding(source_bs, torch.arange(source_bs.size(1)), direction_1)
+        return self.model.encode(x_bsd, padding_bias(real_bs), partial(_mix, direction_1))
+
+    def state(
+        self,
+        token_b: Tensor,
+        position_1: Tensor,
+        real_bs: Tensor,
+        direction_1: Tensor,
+        memories: Sequence[KeysValues],
+        pasts: Sequence[KeysValues],
+        key_position_p: Tensor | None = None,
+    ) -> tuple[Tensor, list[KeysValues]]:
+        """What the next token is scored by, as [batch, size], and the longer cache.
+
+        A padded past needs `key_position_p`: the position of each key, the new one's too.
+        """
+        if key_position_p is None:
+            target_bias = self.model.step_bias(position_1, pasts[0])
+        else:
+            target_bias = self.model.target_bias(position_1, key_position_p)
+        layers = range(len(self.model.decoder))  # A tracer can index an input, but not iterate it.
+        x_btd, presents = self.model.decode(
+            self.model.embedding(token_b[:, None], position_1, direction_1),
+            [pasts[layer] for layer in layers],
+            target_bias,
+            [memories[layer] for layer in layers],
+            padding_bias(real_bs),
+            partial(_mix, direction_1),
+        )
+        return x_btd.flatten(1), presents
+
+    def logits(self, state_bd: Tensor) -> Tensor:
+        return self.model.embedding.logits(state_bd)
+
+    def step(
+        self,
+        token_b: Tensor,
+        position_1: Tensor,
+        real_bs: Tensor,
+        direction_1: Tensor,
+        memories: Sequence[KeysValues],
+        pasts: Sequence[KeysValues],
+        key_position_p: Tensor | None = None,
+    ) -> tuple[Tensor, list[KeysValues]]:
+        state_bd, presents = self.state(
+            token_b, position_1, real_bs, direction_1, memories, pasts, key_position_p
+        )
+        return self.logits(state_bd), presents
+
+
+def _mix(direction_1: Tensor, block: nn.Module, x_btd: Tensor) -> Tensor:
+    return block(x_btd, direction_1)
+
+
+@torch.no_grad()
+def cut(checkpoint: Checkpoint, spec: VariantSpec) -> Variant:
+    depth = spec.dials.decoder_layers
+    model = checkpoint.model.at_depth(depth)
+    kept = [checkpoint.directions.index(direction) for direction in spec.directions]
+    direction_nc = model.direction_embedding.weight[kept]
+    # deepcopy takes whatever its memo holds in an object's place, so the full experts are
+    # never copied.
+    replacements: dict[int, object] = {
+        id(block): fold(block, direction_nc, spec.width, spec.routing, spec.dials)
+        for block in model.modules()
+        if isinstance(block, Block)
+    }
+    tags = model.embedding.directions
+    replacements[id(tags)] = nn.Parameter(tags[kept], requires_grad=False)
+    folded = copy.deepcopy(model, replacements)
+    del folded.direction_embedding
+    probe = partial(measure, checkpoint, spec.width, depth)
+    rescale(folded, remembered(checkpoint, "magnitudes", (spec.width, depth), probe))
+    return Variant(folded, spec.words).eval()

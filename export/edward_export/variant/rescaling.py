@@ -1,0 +1,95 @@
+"""Moving powers of two between weights, so that a pretrained model survives fp16 and int8.
+
+In fp32 the variant computes the same. A model whose values are already in range is left alone.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from edward.data.prepare.batches import collate
+from edward.data.prepare.tokenized import Example
+from edward.model.block import Pass
+from edward.model.transformer import Transformer
+from edward.store.checkpoint import Checkpoint
+
+# A norm squares its input, and fp16 ends at 256². The rest is a margin for the probe.
+_PEAK = 128
+_OUTLIER = 8  # Times the median channel.
+_PROBE_LENGTHS = (2, 4, 8, 16, 24, 32)
+_WRITERS = (".output.weight", ".output.bias", ".down", ".down_bias", "embedding.directions")
+
+
+@dataclass(frozen=True)
+class Magnitudes:
+    residual_peak: float
+    state_d: Tensor
+    """The root mean square of each channel that the logits are made from."""
+
+
+def measure(checkpoint: Checkpoint, width: int, depth: int | None = None) -> Magnitudes:
+    """On random sentences: the largest values sit in a few channels, whatever the text."""
+    model = checkpoint.model.at_depth(depth)
+    peaks, seeded = [1.0], torch.Generator().manual_seed(0)
+    size = model.config.vocabulary_size
+    sides = (torch.randint(size, (2, n), generator=seeded).tolist() for n in _PROBE_LENGTHS)
+    batch = collate([Example(a, b, 0) for a, b in sides], checkpoint.vocabulary)
+
+    def record(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        peaks.append(inputs[0].abs().max().item())
+
+    norms = (module for module in model.modules() if isinstance(module, nn.RMSNorm))
+    hooks = [norm.register_forward_pre_hook(record) for norm in norms]
+    run = Pass(width, batch.direction_b)
+    state_btd = model(batch.source_bs, batch.real_bs, batch.target_bt, batch.real_bt, run)
+    for hook in hooks:
+        hook.remove()
+    return Magnitudes(max(filter(math.isfinite, peaks)), _rms(state_btd[batch.real_bt]))
+
+
+def rescale(folded: Transformer, magnitudes: Magnitudes) -> None:
+    """In place, once the blocks are folded."""
+    _shrink_residual(folded, magnitudes.residual_peak)
+    _level_state(folded, magnitudes.state_d)
+
+
+def _shrink_residual(model: Transformer, peak: float) -> None:
+    """T5's stream overflows fp16. RMS norms hide a factor on all that is added to it."""
+    config = model.config
+    if (config.norm, config.norm_placement) != ("rms", "pre") or not config.max_distance:
+        return
+    factor = 2.0 ** -max(0, math.ceil(math.log2(peak / _PEAK)))
+    model.embedding.scale *= factor
+    for name, weight in model.named_parameters():
+        if name.endswith(_WRITERS):
+            weight.mul_(factor)
+    for norm in model.modules():
+        if isinstance(norm, nn.RMSNorm):
+            norm.eps = config.norm_epsilon * factor**2
+
+
+def _level_state(model: Transformer, state_d: Tensor) -> None:
+    """A few channels of T5's last state are a hundred times the rest, which int8 then loses.
+
+    The output table takes over half of the excess, as in SmoothQuant (Xiao et al., 2023).
+    """
+    if not state_d.max() > _OUTLIER * state_d.median() > 0:
+        return
+    embedding = model.embedding
+    excess_d = state_d / _rms(embedding.output_vd).clamp_min(1e-12)
+    factor_d = 2 ** (excess_d / excess_d.median()).sqrt().log2().round().clamp(0, 6)
+    is_pre_norm = model.config.norm_placement == "pre"
+    last_norm = (
+        model.decoder_norm if is_pre_norm else model.decoder[-1].get_submodule("experts_norm")
+    )
+    for weight_d in last_norm.parameters():
+        weight_d.div_(factor_d)
+    embedding.output_vd.mul_(factor_d)
+    if model.config.tied:
+        embedding.scale = nn.Parameter(embedding.scale / factor_d, requires_grad=False)
+
+
+def _rms(rows_nd: Tensor) -> Tensor:
+    return rows_nd.square().mean(0).sqrt()

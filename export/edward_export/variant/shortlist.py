@@ -1,0 +1,43 @@
+"""From a checkpoint's shortlist to a bundle's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edward.store.checkpoint import Checkpoint, read_lexicons
+from edward_export.variant.trimming import kept_ids
+from edward_runtime.errors import EdwardError
+from edward_runtime.search.shortlist import Lexicon
+from edward_runtime.text.vocabulary import Vocabulary
+
+
+def stored_lexicons(checkpoint: Checkpoint, directions: Sequence[str], words: int) -> list[Lexicon]:
+    """Those for `directions`, if a list of so many words can work."""
+    least = checkpoint.model.config.max_length
+    if not isinstance(words, int) or words < least:
+        raise EdwardError(
+            f"a shortlist of {words!r} words cannot hold the names and numbers of a long "
+            f"sentence, which may have {least} pieces.\nChoose --shortlist {least} or more."
+        )
+    lexicons = read_lexicons(checkpoint.path)
+    if missing := [direction for direction in directions if direction not in lexicons]:
+        raise EdwardError(
+            f"{checkpoint.path} has no shortlist for {' or '.join(missing)}.\n"
+            f"Learn one with: edward shortlist {checkpoint.path} CORPUS\n"
+            "Or export only other directions, with --direction."
+        )
+    return [lexicons[direction] for direction in directions]
+
+
+def renumbered(lexicon: Lexicon, whole: Vocabulary, trimmed: Vocabulary) -> Lexicon:
+    """Without the pieces that were trimmed away."""
+    id_v = np.full(len(whole) + 1, -1, np.int32)
+    id_v[[*kept_ids(whole, trimmed), len(whole)]] = np.arange(len(trimmed) + 1)
+    moved = Lexicon(len(trimmed), id_v[lexicon.row_n], id_v[lexicon.word_n], lexicon.weight_n)
+    return moved.where((moved.row_n >= 0) & (moved.word_n >= 0))
+
+
+def pruned(lexicon: Lexicon, words: int) -> Lexicon:
+    """Without the entries that the common row alone keeps off every list of this length."""
+    common_n = np.sort(lexicon.weight_n[lexicon.row_n == lexicon.pieces])
+    return lexicon.where(lexicon.weight_n >= common_n[-words]) if len(common_n) > words else lexicon

@@ -1,0 +1,48 @@
+// Greedy and beam search over token ids, for every backend.
+#pragma once
+
+#include <functional>
+
+#include "../model.h"
+
+namespace edward {
+
+// Follows one call's search.
+class Observer {
+  public:
+    virtual ~Observer() = default;
+    virtual bool is_cancelled() { return false; }  // Asked before each line and each token.
+    virtual void stepped() {}
+    virtual void wrote(size_t /*tokens*/) {}  // For each sentence, with its end token.
+};
+
+// Translates bare token ids, each sentence of at most `model.longest_source()`.
+class Search {
+  public:
+    // Gets a sentence's next token, and returns whether the search is to go on.
+    using Taker = std::function<bool(size_t sentence, int token)>;
+
+    Search(const Model &model, int direction, size_t beam, Observer &observer)
+        : model(model), direction(direction), beam(beam), observer_(observer) {}
+
+    // In batches of similar length and bounded memory.
+    std::vector<Ids> run(const std::vector<Ids> &sentences) const;
+    // One batch. A finished sentence leaves it.
+    void greedy(const std::vector<Ids> &sentences, const Taker &take) const;
+    void stop_if_cancelled() const;
+    size_t length_cap(const Ids &sentence) const;
+
+    const Model &model;
+    const int direction;
+    const size_t beam;
+
+  private:
+    std::vector<Ids> run_batch(const std::vector<Ids> &sentences) const;
+    std::vector<Ids> run_beams(const std::vector<Ids> &sentences) const;
+    std::vector<Source> sources_of(const std::vector<Ids> &sentences) const;
+    const float *step(Decoding &decoding, const Ids &tokens) const;
+
+    Observer &observer_;
+};
+
+}  // namespace edward

@@ -1,0 +1,161 @@
+"""Greedy and beam search over token ids, for every backend."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from threading import Event
+
+import numpy as np
+
+from edward_runtime.errors import Cancelled
+from edward_runtime.search.backend import Backend, Decoding, Floats, Ids, pad
+from edward_runtime.text.vocabulary import Vocabulary
+
+Sentences = Sequence[Sequence[int]]
+
+_BATCH_TOKENS = 2048
+_ROW_COST = 16  # What a row's logits weigh, in tokens.
+
+
+@dataclass(frozen=True)
+class Search:
+    """Translates batches of bare token ids, each of at most `longest_source`."""
+
+    backend: Backend
+    vocabulary: Vocabulary
+    max_length: int
+    cancel: Event | None = None
+
+    @property
+    def longest_source(self) -> int:
+        return self.max_length - self.vocabulary.frame_length
+
+    def run(self, sources: Sentences, direction: int, beam: int = 1) -> list[list[int]]:
+        if beam > 1:
+            return self._beam(sources, direction, beam)
+        outputs: list[list[int]] = [[] for _ in sources]
+        for sentence, token in self.greedy(sources, direction):
+            outputs[sentence].append(token)
+        return outputs
+
+    def greedy(self, sources: Sentences, direction: int) -> Iterator[tuple[int, int]]:
+        """Yield (sentence, token) as each is chosen. A finished sentence leaves the batch."""
+        decoding, token_b = self._begin(sources, direction)
+        caps = [self.length_cap(source) for source in sources]
+        sentences = list(range(len(sources)))
+        for length in range(1, max(caps) + 1):
+            token_b = self._step(decoding, token_b).argmax(axis=-1)
+            going = []
+            for row, token in enumerate(token_b.tolist()):
+                if token != self.vocabulary.end:
+                    yield sentences[row], token
+                    if length < caps[sentences[row]]:
+                        going.append(row)
+            if not going:
+                return
+            if len(going) < len(sentences):
+                going = _fewest_moves(going)
+                decoding.select(np.array(going, dtype=np.int64))
+                token_b, sentences = token_b[going], [sentences[row] for row in going]
+
+    def force(self, sources: Sentences, targets: Sentences, direction: int) -> Iterator[Floats]:
+        """Yield each position's logits given `targets` so far; rows past their end are junk."""
+        decoding, token_b = self._begin(sources, direction)
+        yield decoding.step(token_b)
+        for token_b in pad(targets, self.vocabulary.pad)[0].T:
+            yield decoding.step(np.ascontiguousarray(token_b))
+
+    def _beam(self, sources: Sentences, direction: int, size: int) -> list[list[int]]:
+        decoding, token_b = self._begin(sources, direction)
+        beams = [_Beam(size, self.length_cap(source), self.vocabulary.end) for source in sources]
+        live = beams
+        while live:
+            log_probability_bv = log_softmax(self._step(decoding, token_b))
+            rows: list[int] = []
+            first = 0
+            for beam in live:
+                last = first + len(beam.open)
+                rows += [first + parent for parent in beam.extend(log_probability_bv[first:last])]
+                first = last
+            live = [beam for beam in live if beam.open]
+            decoding.select(np.array(rows, dtype=np.int64))
+            token_b = np.array([ids[-1] for beam in live for _, ids in beam.open], dtype=np.int64)
+        return [beam.best() for beam in beams]
+
+    def _begin(self, sources: Sentences, direction: int) -> tuple[Decoding, Ids]:
+        framed = [self.vocabulary.frame(source, direction) for source in sources]
+        decoding = self.backend.encode(*pad(framed, self.vocabulary.pad), direction)
+        return decoding, np.full(len(sources), self.vocabulary.start, dtype=np.int64)
+
+    def _step(self, decoding: Decoding, token_b: Ids) -> Floats:
+        if self.cancel and self.cancel.is_set():
+            raise Cancelled
+        return decoding.step(token_b)
+
+    def length_cap(self, source: Sequence[int]) -> int:
+        # Tied to the source, so that a model that never stops costs little. Training drops
+        # the pairs that are more unequal than this, so no model has learned to write them.
+        return min(3 * len(source) + 10, self.max_length - 1)
+
+
+def _fewest_moves(rows: list[int]) -> list[int]:
+    """The same rows, with the last ones in the gaps, so that the others' caches stay in place."""
+    kept, last = set(rows), reversed(rows)
+    return [place if place in kept else next(last) for place in range(len(rows))]
+
+
+class _Beam:
+    """One sentence's hypotheses. Finished ones are ranked by mean log-probability."""
+
+    def __init__(self, size: int, length_cap: int, end: int) -> None:
+        self._size, self._length_cap, self._end = size, length_cap, end
+        self.open: list[tuple[float, list[int]]] = [(0.0, [])]
+        self._finished: list[tuple[float, list[int]]] = []
+
+    def extend(self, log_probability_kv: Floats) -> list[int]:
+        """Grow the hypotheses by a token, and return the parent of each that stays open."""
+        score_k = np.array([score for score, _ in self.open], dtype=np.float32)
+        scores = (log_probability_kv + score_k[:, None]).ravel()
+        # A finished hypothesis keeps its place, so the beam narrows until all have ended.
+        places = min(self._size - len(self._finished), scores.size)
+        before, self.open, parents = self.open, [], []
+        for index in highest(scores, places):
+            parent, token = divmod(index, log_probability_kv.shape[1])
+            score, ids = float(scores[index]), [*before[parent][1], token]
+            if token == self._end:
+                self._finished.append((score / len(ids), ids[:-1]))
+            elif len(ids) == self._length_cap:
+                self._finished.append((score / len(ids), ids))
+            else:
+                self.open.append((score, ids))
+                parents.append(parent)
+        return parents
+
+    def best(self) -> list[int]:
+        return max(self._finished, key=lambda hypothesis: hypothesis[0])[1]
+
+
+def highest(scores: Floats, count: int) -> list[int]:
+    """The places of the `count` highest scores, best first; among equals, the earlier first."""
+    # Each of `count` stretches holds a score that reaches this bar, and few others do.
+    stretches = min(4 * count, len(scores))
+    peaks = np.maximum.reduceat(scores, np.arange(stretches) * len(scores) // stretches)
+    places = np.flatnonzero(~(scores < np.sort(peaks)[-count]))
+    return places[np.argsort(-scores[places], kind="stable")[:count]].tolist()
+
+
+def length_batches(sources: Sentences, beam: int = 1) -> Iterator[list[int]]:
+    """The indices of `sources`, in batches of similar length and bounded memory."""
+    rows: list[int] = []
+    for index in sorted(range(len(sources)), key=lambda index: len(sources[index])):
+        if rows and (len(rows) + 1) * beam * (len(sources[index]) + _ROW_COST) > _BATCH_TOKENS:
+            yield rows
+            rows = []
+        rows.append(index)
+    if rows:
+        yield rows
+
+
+def log_softmax(logits_bv: Floats) -> Floats:
+    shifted_bv = logits_bv - logits_bv.max(axis=-1, keepdims=True)
+    shifted_bv -= np.log(np.exp(shifted_bv).sum(axis=-1, keepdims=True))
+    return np.asarray(shifted_bv)
