@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from threading import Timer
 from time import monotonic
 
+from edward.cli.flags import Vocabulary
 from edward.progress import Progress
 
 _BAR = 16
@@ -16,7 +17,8 @@ _SECONDS_BETWEEN = {"terminal": 0.1, "log": 15.0}
 class Console(Progress):
     """A terminal gets one status line, redrawn in place; a log gets a line now and then."""
 
-    def __init__(self, verbose: bool = False) -> None:
+    def __init__(self, verbose: bool = False, vocabulary: Vocabulary | None = None) -> None:
+        self.reword = (vocabulary or Vocabulary()).reword
         self._verbose = verbose
         self._terminal = sys.stderr.isatty()
         self._shown_at = monotonic()
@@ -26,7 +28,7 @@ class Console(Progress):
 
     def note(self, message: str) -> None:
         self.clear()
-        _show(printable(message) + "\n")
+        _show(printable(self.reword(message)) + "\n")
 
     def status(self, message: str, done: float | None = None) -> None:
         now = monotonic()

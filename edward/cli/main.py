@@ -29,6 +29,7 @@ from edward.cli import (
 )
 from edward.cli.command import BAD_INPUT, Outcome
 from edward.cli.console import Console, printable, silence
+from edward.cli.flags import Vocabulary
 from edward_runtime import EdwardError, __version__
 
 _COMMANDS = (
@@ -72,8 +73,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(argv)
-    console = Console(arguments.verbose)
+    parser = build_parser()
+    arguments = parser.parse_args(argv)
+    commands = parser._subparsers._group_actions[0].choices  # type: ignore
+    flags = {flag for command in commands.values() for flag in command._option_string_actions}
+    vocabulary = Vocabulary(set(commands), flags)
+    console = Console(arguments.verbose, vocabulary)
     if not arguments.verbose:
         warnings.simplefilter("ignore")
         logging.disable(logging.WARNING)
@@ -95,7 +100,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (EdwardError, OSError) as error:
         if arguments.verbose:
             logging.getLogger("edward").exception("The error arose here:")
-        message = _explain(error)
+        message = vocabulary.reword(_explain(error))
         console.error(message)
         if arguments.json:
             _print(Outcome({"error": message}, ""), as_json=True)
