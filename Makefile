@@ -3,30 +3,44 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 XLA := .venv-xla
-DEMO := bundles/starter-256
+DEMO := bundles/demo
+QUICK_TESTS := tests/data tests/model tests/runtime
 
-.PHONY: help setup demo test test-swift test-android test-xla lint benchmark format constraints
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: help setup demo check quick-tests test test-swift test-android test-xla lint benchmark format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 setup: $(INSTALLED) ## Create the environment, with every extra
 
-$(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "EDWARD needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+# Each command installs no more than it needs: the converters alone take minutes.
+$(VENV)/.core: PROJECT := .
+$(VENV)/.check: PROJECT := .[check]
+$(INSTALLED): PROJECT := .[dev]
+$(VENV)/.core $(VENV)/.check $(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "EDWARD needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '$(PROJECT)'
 	touch $@
 
-demo: setup ## Export the starter to ONNX and ExecuTorch, validate it, profile it and translate with it
-	$(BIN)/edward export starter --width 256 --target onnx,executorch
-	$(BIN)/edward validate $(DEMO)-executorch-int8
-	$(BIN)/edward bench $(DEMO)-onnx-int8 $(DEMO)-executorch-int8
-	echo 'Wo ist der Bahnhof?' | $(BIN)/edward translate $(DEMO)-onnx-int8 --direction de-en
-	echo 'I would like a cup of coffee.' | $(BIN)/edward translate $(DEMO)-executorch-int8 --direction en-de
+demo: $(VENV)/.core ## Export the starter, validate it, profile it and translate with it
+	$(BIN)/edward export starter --out $(DEMO)
+	$(BIN)/edward bench $(DEMO)
+	echo 'Wo ist der Bahnhof?' | $(BIN)/edward translate $(DEMO) --direction de-en
+	echo 'I would like a cup of coffee.' | $(BIN)/edward translate $(DEMO) --direction en-de
 
-test: setup ## Run the linters, make every native build, and run pytest
-	$(MAKE) --jobs 2 --output-sync lint native native-sanitized native-aarch64 build/kotlin/bin/kotlinc
+check: $(VENV)/.check ## Run the linters and the quick tests; needs no system package
+	$(MAKE) --jobs 2 --output-sync lint quick-tests
+
+quick-tests:
+	$(BIN)/pytest --quiet $(QUICK_TESTS)
+
+test: ## Install what the tests need, run the linters, make every native build, and run all tests
+	PYTHON=$(PYTHON) tests/install-tools.sh
+	$(MAKE) setup
+	$(MAKE) --jobs 2 --output-sync lint native native-sanitized native-aarch64
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 test-swift: setup native ## Build and test the Swift package (needs Swift 6)
@@ -43,10 +57,7 @@ $(XLA)/.installed: pyproject.toml
 	$(XLA)/bin/python -m pip install --quiet --editable '.[xla]' pytest hypothesis
 	touch $@
 
-build/kotlin/bin/kotlinc:
-	command -v kotlinc || micromamba create -qy -p "$(CURDIR)/build/kotlin" -c conda-forge --no-deps kotlin=2.3.20
-
-lint: setup ## Run ruff, mypy and import-linter
+lint: $(VENV)/.check ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -56,7 +67,7 @@ lint: setup ## Run ruff, mypy and import-linter
 benchmark: setup ## Race CTranslate2 and print the tables of docs/benchmarks.md; ARGS=--help for options
 	$(BIN)/python bench/scripts/benchmark.py $(ARGS)
 
-format: setup ## Format the code and sort its imports
+format: $(VENV)/.check ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 

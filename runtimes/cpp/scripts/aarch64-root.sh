@@ -26,10 +26,12 @@ cd "$work"
 apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
     -o Dir::State::Lists="$work/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$work")
 "${apt[@]}" update || true # A source that has no ARM packages does no harm.
-"${apt[@]}" download libsentencepiece{0,-dev} libpcre2-{32-0,dev} libutf8proc{2,-dev} libcjson{1,-dev}
-for package in *.deb; do dpkg-deb --extract "$package" debian; done
-cp -r debian/usr/include "$root"
-cp -P debian/usr/lib/aarch64-linux-gnu/lib{sentencepiece,pcre2-32,utf8proc,cjson}.so* "$root/lib"
+# Ubuntu keeps its ARM packages in another archive. CMake then builds these from their sources.
+if "${apt[@]}" download libsentencepiece{0,-dev} libpcre2-{32-0,dev} libutf8proc{2,-dev} libcjson{1,-dev}; then
+    for package in *.deb; do dpkg-deb --extract "$package" debian; done
+    cp -r debian/usr/include "$root"
+    cp -P debian/usr/lib/aarch64-linux-gnu/lib{sentencepiece,pcre2-32,utf8proc,cjson}.so* "$root/lib"
+fi
 cp -P $libc/{ld-linux-aarch64,lib{c,m,dl,rt,pthread,gcc_s,stdc++,atomic}}.so.* "$root/lib"
 
 # The engines choose their kernels by this, and qemu would show them this machine's. A Cortex-A76:
