@@ -27,10 +27,8 @@ from edward_bench.measure.random_models import (
     random_vocabulary,
     set_routers,
 )
-from edward_export.bundle.writing import write_model
-from edward_export.plan import Format
-from edward_export.targets import TARGETS
-from edward_export.variant.cut import VariantSpec
+from edward_bench.measure.timing_bundle import timing_bundle
+from edward_export.spec import BundleSpec
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search
 from edward_runtime.translator import load_search
@@ -58,11 +56,10 @@ def random_checkpoint(shape: str) -> Checkpoint:
 def searches(checkpoint: Checkpoint, routing: str, scratch: Path) -> list[Search]:
     """The plain bundle, each folded one, and the plain one with a roster of eight."""
     specs = (
-        VariantSpec(_WIDTH, checkpoint.directions, routing, dials=dials)
+        BundleSpec(_WIDTH, checkpoint.directions, routing, dials=dials)
         for dials in (Dials(), *_FOLDED.values())
     )
-    int8 = Format(TARGETS["onnx"], "int8")
-    bundles = [write_model(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, s, int8) for s in specs]
+    bundles = [timing_bundle(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, s) for s in specs]
     loaded = [*map(load_search, bundles), load_search(bundles[0], roster=Roster(8))]
     return [replace(search, max_length=_TOKENS + 1) for search in loaded]
 

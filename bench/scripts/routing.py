@@ -20,16 +20,13 @@ from tabulate import tabulate
 from edward.model.router import Router
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint, load_checkpoint
-from edward_export.bundle.writing import write_model
-from edward_export.plan import Format
-from edward_export.targets import TARGETS
-from edward_export.variant.cut import VariantSpec
+from edward_bench.measure.timing_bundle import timing_bundle
+from edward_export.spec import BundleSpec
 from edward_runtime.search.search import Search
 from edward_runtime.translator import load_search
 
 _SHAPES = ((128, 64), (128, 256), (256, 256), (256, 512), (512, 256), (512, 1024))
 _TOKENS, _SENTENCES = 20, 40
-_INT8 = Format(TARGETS["onnx"], "int8")
 
 
 def random_model(size: int, width: int) -> Checkpoint:
@@ -56,8 +53,8 @@ def rows(scratch: Path) -> Iterator[list[float]]:
     for size, width in _SHAPES:
         checkpoint, searches = random_model(size, width), []
         for routing in ("dense", "sparse"):
-            spec = VariantSpec(width, checkpoint.directions, routing)
-            bundle = write_model(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, spec, _INT8)
+            spec = BundleSpec(width, checkpoint.directions, routing)
+            bundle = timing_bundle(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, spec)
             searches.append(load_search(bundle))
         times = [[milliseconds(search, seed) for search in searches] for seed in range(_SENTENCES)]
         active = bundle.manifest.variant.active_experts

@@ -1,31 +1,29 @@
-"""`edward export`, as a function."""
+"""An export as its steps: plan, cut, quantise, lower, package, gate."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from edward.data.read.languages import model_direction
 from edward.data.read.layout import Layout
-from edward.evaluate.tuning import settle
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.inference.memory import explain_out_of_memory
-from edward.lists import listed
 from edward.progress import SILENT, Progress
-from edward.store.atomic import check_replaceable, locked, staged
+from edward.store.atomic import locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
-from edward_export.bundle.archive import Archive, archive_path, warn_if_stale, write_archive
-from edward_export.bundle.writing import own_files, wants_roster, write_documents, write_model
-from edward_export.gate.validation import Sample, choose_sample, run_gate
+from edward_export.bundle.archive import Archive, warn_if_stale, write_archive
+from edward_export.bundle.packaging import own_files, package, write_documents
+from edward_export.gate.validation import Validator, choose_sample
 from edward_export.gate.verdict import Gate, Verdict
-from edward_export.memo import recognise
-from edward_export.plan import Order, Wishes, choose_formats, place_orders
+from edward_export.plan import ExportOptions, kept_directions, plan
+from edward_export.quantise.quantising import quantise
 from edward_export.quantise.sensitivity import is_small
-from edward_export.variant.routing import faster_routing
-from edward_export.variant.shortlist import renumbered, stored_lexicons
+from edward_export.spec import BundleSpec
+from edward_export.targets.conversion import lower
+from edward_export.variant.cut import cut
+from edward_export.variant.shortlist import stored_lexicons
 from edward_export.variant.trimming import trim
-from edward_runtime.bundle.bundle import read_manifest
 from edward_runtime.bundle.manifest import Delegation
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon
@@ -49,22 +47,10 @@ class Exported:
     """With what "auto" came to."""
     archive: Archive | None = None
 
-
-@dataclass(frozen=True)
-class _Job:
-    """What every order of an export draws on."""
-
-    source: Checkpoint
-    model: Checkpoint
-    """`source`, with its vocabulary trimmed if that was asked for."""
-    lexicons: Sequence[Lexicon]
-    sample: Sample | None
-    gate: Gate
-    archive: bool
-
-
-class _Rejected(Exception):
-    """Leaves the staging block without putting the bundle in place."""
+    @classmethod
+    def unwritten(cls, spec: BundleSpec, error: str | None = None) -> "Exported":
+        made = (spec.target.name, spec.width, spec.precision, spec.routing)
+        return cls(None, *made, error=error, shortlist=spec.shortlist, dials=spec.dials)
 
 
 def export(
@@ -89,121 +75,118 @@ def export(
     progress: Progress = SILENT,
 ) -> list[Exported]:
     """Write one bundle for each width, target and precision; by default the narrowest width."""
-    gate = gate or Gate()
-    if not validate and (validate_on or gate != Gate()):
-        raise EdwardError("--no-validate leaves nothing for the gate's options.\nDrop one of them.")
-    formats = choose_formats(
-        targets, precisions, routing, tflite_runtime, progress, wants_roster(dials)
+    options = ExportOptions(
+        widths=widths,
+        targets=targets,
+        precisions=precisions,
+        directions=directions,
+        routing=routing,
+        shortlist=shortlist,
+        dials=dials,
+        tune_on=tune_on,
+        trim_vocabulary=trim_vocabulary,
+        tflite_runtime=tflite_runtime,
+        validate=validate,
+        validate_on=validate_on,
+        layout=layout,
+        gate=gate or Gate(),
+        archive=archive,
+        out=out,
     )
-    source = recognise(load_checkpoint(checkpoint, progress))
-    _check_dials(dials, source)
-    asked = {model_direction(direction, source.directions) for direction in listed(directions)}
-    kept = tuple(own for own in source.directions if own in asked) or source.directions
-    if "" in (trim_vocabulary, validate_on, tune_on, out):
-        raise EdwardError("a corpus or --out has an empty name.\nIs a shell variable unset?")
-    lexicons = [] if shortlist is None else stored_lexicons(source, kept, shortlist)
-    wishes = Wishes(kept, routing, bool(trim_vocabulary), shortlist, dials)
+    source = load_checkpoint(checkpoint, progress)
+    specs = plan(source, options, progress)
+    exporter = Exporter.of(source, options, progress)
+    if shortlist and shortlist >= (words := len(exporter.model.vocabulary)):
+        progress.note(f"No shortlist: there are only {words:,} words to score.")
+        specs = plan(source, replace(options, shortlist=None), SILENT)  # Nor may a name claim one.
 
-    def placed(wishes: Wishes) -> list[Order]:
-        orders = list(place_orders(source, widths, wishes, formats, out))
-        for order in orders:
-            _check_place(order.out, validate, archive)
-        return orders
-
-    orders = placed(wishes)
-    sample = choose_sample(source, kept, validate_on, layout, progress) if validate else None
-
-    model = source
-    if trim_vocabulary:
-        model = recognise(trim(source, kept, trim_vocabulary, layout, progress))
-        lexicons = [renumbered(each, source.vocabulary, model.vocabulary) for each in lexicons]
-    if shortlist and shortlist >= len(model.vocabulary):
-        progress.note(f"No shortlist: there are only {len(model.vocabulary):,} words to score.")
-        orders = placed(replace(wishes, words=None))  # Nor may the name claim one.
-    settled = {
-        width: settle(source, width, dials, tune_on, progress, layout)
-        for width in dict.fromkeys(order.spec.width for order in orders)
-    }
-    orders = [order.with_spec(dials=settled[order.spec.width]) for order in orders]
-    return _fulfil_all(orders, _Job(source, model, lexicons, sample, gate, archive), progress)
-
-
-def _check_dials(dials: Dials, source: Checkpoint) -> None:
-    dials.check(source.model.config)
-    if wants_roster(dials) and not source.model.config.experts:
-        raise EdwardError(
-            "this model is dense, and so has no roster of experts.\n"
-            "Leave out --roe-temperature and --seed."
-        )
-
-
-def _fulfil_all(orders: Sequence[Order], job: _Job, progress: Progress) -> list[Exported]:
     results = []
-    for number, order in enumerate(orders, 1):
-        count = f"{number} of {len(orders)}, " if len(orders) > 1 else ""
+    for number, (folder, spec) in enumerate(specs.items(), 1):
+        count = f"{number} of {len(specs)}, " if len(specs) > 1 else ""
         try:
-            with explain_out_of_memory("Lower --width."):
-                about = progress.about(f"Exporting {count}{order}")
-                results.append(_fulfil_or_retry(order, job, about))
+            built = exporter.build(spec, folder, progress.about(f"Exporting {count}{spec}"))
+            results.append(_archived(built, archive, progress))
         except Exception as error:  # Whatever it is, it need not befall the other bundles.
-            if len(orders) == 1:
+            if len(specs) == 1:
                 raise
-            progress.noise(traceback.format_exc())
-            cause = str(error) if isinstance(error, EdwardError) else repr(error)
-            results.append(replace(_unwritten(order), error=cause))
+            results.append(Exported.unwritten(spec, describe_error(error, progress)))
     return results
 
 
-def _check_place(out: Path, validating: bool, archiving: bool) -> None:
-    if archiving:
-        archive_path(out)
-    check_replaceable(out, "bundle", own_files)
-    if not validating and own_files(out) and read_manifest(out).validation:
-        raise EdwardError(
-            f"{out} passed its gate, and only a bundle that also passes may replace it.\n"
-            "Drop --no-validate, or choose another --out."
+@dataclass(frozen=True)
+class Exporter:
+    """Builds the bundles of one checkpoint."""
+
+    model: Checkpoint
+    """With its vocabulary trimmed, if that was asked for."""
+    lexicons: Mapping[str, Lexicon]
+    validator: Validator | None
+
+    @classmethod
+    def of(cls, source: Checkpoint, options: ExportOptions, progress: Progress) -> "Exporter":
+        directions, layout = kept_directions(source, options.directions), options.layout
+        model, validator = source, None
+        if options.validate:
+            sample = choose_sample(source, directions, options.validate_on, layout, progress)
+            validator = Validator(source, sample, options.gate)
+        if options.trim_vocabulary:
+            model = trim(source, directions, options.trim_vocabulary, layout, progress)
+        lexicons = stored_lexicons(source, model.vocabulary) if options.shortlist else {}
+        return cls(model, lexicons, validator)
+
+    def build(self, spec: BundleSpec, out: Path, progress: Progress) -> Exported:
+        """One bundle, which takes the place of `out` unless it fails its gate."""
+        spec.target.require()
+        try:
+            with locked(out), staged(out, "bundle", own_files) as folder:
+                result = self._write(spec, folder, progress)
+                if result.validation and not result.validation.passed:
+                    raise _Rejected("; ".join(result.validation.failures))
+        except _Rejected as failures:
+            if not (safer := _with_less_in_int4(self.model, spec)):
+                return result
+            progress.note(
+                f"At {result.bytes / 1e6:.2f} MB, {spec} failed its gate ({failures}). Trying "
+                "again with all of its attention and vocabulary in int8. A larger `validate_on` "
+                "judges with less noise."
+            )
+            return self.build(safer, out, progress)
+        return replace(result, path=out)
+
+    @explain_out_of_memory("Choose narrower `widths`.")
+    def _write(self, spec: BundleSpec, folder: Path, progress: Progress) -> Exported:
+        progress.status("cutting")
+        variant = cut(self.model, spec)
+        variant = quantise(variant, spec, spec.vocabulary_of(self.model), progress)
+        lowered = lower(variant, spec, folder, progress)
+        del variant  # The gate needs the room.
+        bundle = package(folder, self.model, spec, lowered, self.lexicons)
+        verdict = self.validator.run(bundle, progress) if self.validator else None
+        size = write_documents(bundle, verdict.figures() if verdict else None).bytes
+        return replace(
+            Exported.unwritten(spec), bytes=size, validation=verdict, delegation=lowered.delegation
         )
 
 
-def _fulfil_or_retry(order: Order, job: _Job, progress: Progress) -> Exported:
-    result = _fulfil(order, job, progress)
-    has_second_way = order.format.precision == "int4" and is_small(job.model.model.config)
-    if result.path or not (result.validation and has_second_way):
-        return result
-    progress.note(
-        f"At {result.bytes / 1e6:.2f} MB, {order} failed its gate "
-        f"({'; '.join(result.validation.failures)}). Trying again with all of its attention and "
-        "vocabulary in int8. A larger --validate-on judges with less noise."
-    )
-    return _fulfil(replace(order, format=replace(order.format, cautious=True)), job, progress)
+def describe_error(error: Exception, progress: Progress) -> str:
+    """For work that goes on after it. The traceback is there for whoever asks."""
+    progress.noise("".join(traceback.format_exception(error)))
+    return str(error) if isinstance(error, EdwardError) else repr(error)
 
 
-def _fulfil(order: Order, job: _Job, progress: Progress) -> Exported:
-    model, sample = job.model, job.sample
-    try:
-        with locked(order.out), staged(order.out, "bundle", own_files) as folder:
-            if order.measures_routing:
-                faster = faster_routing(model, order.spec, order.format, folder, progress)
-                order = order.with_spec(routing=faster)
-            bundle = write_model(folder, model, order.spec, order.format, progress, job.lexicons)
-            verdict = run_gate(bundle, job.source, sample, job.gate, progress) if sample else None
-            result = replace(
-                _unwritten(order),
-                bytes=write_documents(bundle, verdict.figures() if verdict else None).bytes,
-                validation=verdict,
-                delegation=bundle.manifest.delegation,
-            )
-            if verdict and not verdict.passed:
-                raise _Rejected
-    except _Rejected:
-        return result
-    if job.archive:
-        return replace(result, path=order.out, archive=write_archive(order.out))
-    warn_if_stale(order.out, progress)
-    return replace(result, path=order.out)
+class _Rejected(Exception):
+    """Leaves the staging block without putting the bundle in place."""
 
 
-def _unwritten(order: Order) -> Exported:
-    spec, format = order.spec, order.format
-    made = (format.target.name, spec.width, format.precision, spec.routing)
-    return Exported(None, *made, shortlist=spec.words, dials=spec.dials)
+def _with_less_in_int4(model: Checkpoint, spec: BundleSpec) -> BundleSpec | None:
+    may_help = spec.precision == "int4" and is_small(model.model.config)
+    safer = replace(spec, int4_experts_only=True)
+    return safer if may_help and safer != spec else None
+
+
+def _archived(built: Exported, archive: bool, progress: Progress) -> Exported:
+    if built.path and archive:
+        return replace(built, archive=write_archive(built.path))
+    if built.path:
+        warn_if_stale(built.path, progress)
+    return built

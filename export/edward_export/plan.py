@@ -1,102 +1,119 @@
-"""Which bundles an export makes. All that can be refused is refused before the first is built."""
+"""From an export's options to one spec for each bundle. What can be refused is refused here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from edward.inference.dials import Dials
+from edward.data.read.languages import model_direction
+from edward.data.read.layout import Layout
+from edward.evaluate.tuning import settle
+from edward.inference.dials import AS_TRAINED, Dials
 from edward.lists import listed
 from edward.progress import Progress
+from edward.store.atomic import check_replaceable
 from edward.store.checkpoint import Checkpoint
 from edward.store.locations import BUNDLES, is_bundle
+from edward_export.bundle.archive import archive_path
+from edward_export.bundle.packaging import own_files
+from edward_export.gate.verdict import Gate
+from edward_export.spec import BundleSpec, wants_roster
 from edward_export.targets import TARGETS, Target, find_target
-from edward_export.variant.cut import VariantSpec
+from edward_export.variant.shortlist import check_shortlist
+from edward_runtime.bundle.bundle import read_manifest
 from edward_runtime.errors import EdwardError
 
 _ROUTINGS = ("auto", "sparse", "dense")
 
 
-@dataclass(frozen=True)
-class Format:
-    """What a variant is lowered to."""
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    """The keywords of `export`."""
 
-    target: Target
-    precision: str
+    widths: Sequence[int] | Literal["all"] = ()
+    targets: Sequence[str] | Literal["all"] = ("onnx",)
+    precisions: Sequence[str] | Literal["all"] = ("int8",)
+    directions: Sequence[str] = ()
+    routing: str = "auto"
+    shortlist: int | None = None
+    dials: Dials = AS_TRAINED
+    tune_on: str | Path | None = None
+    trim_vocabulary: str | Path | None = None
     tflite_runtime: bool = False
-    calibrated: bool = True
-    """Whether int4's errors are compensated. A bundle that is only timed can do without."""
-    cautious: bool = False
-    """Whether only the experts take int4, whatever that does to the size."""
+    validate: bool = True
+    validate_on: str | Path | None = None
+    layout: Layout | None = None
+    gate: Gate = field(default_factory=Gate)
+    archive: bool = False
+    out: str | Path | None = None
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """What all the bundles of one export have in common."""
+def plan(source: Checkpoint, options: ExportOptions, progress: Progress) -> dict[Path, BundleSpec]:
+    """Each bundle by its folder. Options that cannot work are refused together."""
+    config, refusals = source.model.config, list[str]()
+    with _collecting(refusals):
+        _check_options(options)
+    with _collecting(refusals):
+        formats = choose_formats(options, progress)
+    with _collecting(refusals):
+        asked = config.widths if options.widths == "all" else options.widths or config.widths[:1]
+        widths = list(dict.fromkeys(map(config.check_width, asked)))
+    with _collecting(refusals):
+        _check_dials(options.dials, source)
+    with _collecting(refusals):
+        directions = kept_directions(source, options.directions)
+        if options.shortlist is not None:
+            check_shortlist(source, directions, options.shortlist)
+    if refusals:
+        raise EdwardError("\n".join(refusals))
 
-    directions: tuple[str, ...]
-    routing: str
-    trimmed: bool
-    words: int | None
-    dials: Dials
-
-    def name_parts(self) -> Iterator[str]:
-        yield from {self.routing} - {"auto"}
-        dials, temperature = self.dials, self.dials.roe_temperature
-        labelled = {
-            "layers": dials.decoder_layers,
-            "experts": dials.max_experts,
-            "alpha": None if dials.alpha == "none" else dials.alpha,
-            "roe": dials.roe,
-            "t": "_".join(map(_short, temperature))
-            if isinstance(temperature, tuple)
-            else temperature,
-            "seed": dials.seed,
-            "shortlist": self.words,
-        }
-        for label, value in labelled.items():
-            if value is not None:
-                yield f"{label}{'-' if str(value).isalpha() else ''}{_short(value)}"
-        if self.trimmed:
-            yield "trimmed"
-
-
-@dataclass(frozen=True)
-class Order:
-    spec: VariantSpec
-    format: Format
-    out: Path
-    measures_routing: bool
-    """Whether the spec's routing is only a first guess."""
-
-    def with_spec(self, **changes: Any) -> "Order":
-        return replace(self, spec=replace(self.spec, **changes))
-
-    def __str__(self) -> str:
-        return f"width {self.spec.width}, {self.format.target.name} {self.format.precision}"
+    specs = [
+        BundleSpec(
+            width,
+            directions,
+            target.routing(options.routing, config, width),
+            target,
+            precision,
+            options.shortlist,
+            options.dials,
+            options.tflite_runtime and target.name == "litert",
+        )
+        for width, (target, precision) in product(widths, formats)
+    ]
+    folders = _folders(source, specs, options)
+    for folder in folders:
+        _check_folder(folder, options)
+    dials = {
+        width: settle(source, width, options.dials, options.tune_on, progress, options.layout)
+        for width in widths
+    }
+    return {
+        folder: replace(spec, dials=dials[spec.width])
+        for folder, spec in zip(folders, specs, strict=True)
+    }
 
 
-def choose_formats(
-    targets: Sequence[str] | Literal["all"],
-    precisions: Sequence[str] | Literal["all"],
-    routing: str,
-    tflite_runtime: bool,
-    progress: Progress,
-    roster: bool = False,
-) -> list[Format]:
+def kept_directions(source: Checkpoint, asked: Sequence[str]) -> tuple[str, ...]:
+    """In the checkpoint's order and spelling; all of them if none is asked for."""
+    named = {model_direction(direction, source.directions) for direction in listed(asked)}
+    return tuple(own for own in source.directions if own in named) or source.directions
+
+
+def choose_formats(options: ExportOptions, progress: Progress) -> list[tuple[Target, str]]:
     """Each target in each precision that it has. Whatever was asked for by name must occur."""
+    targets, precisions, routing = options.targets, options.precisions, options.routing
     if routing not in _ROUTINGS:
         raise EdwardError(f"unknown routing {routing!r}.\nChoose from {', '.join(_ROUTINGS)}.")
     formats, candidates = [], []
     for target in dict.fromkeys(map(find_target, TARGETS if targets == "all" else listed(targets))):
-        if old_runtime := tflite_runtime and target.name == "litert":
-            target = _for_tflite_runtime(target)
+        if options.tflite_runtime and target.name == "litert":
+            target = replace(target, precisions=tuple(p for p in target.precisions if p != "int4"))
         wanted = target.precisions if precisions == "all" else dict.fromkeys(listed(precisions))
         own = [precision for precision in wanted if precision in target.precisions]
-        if routing == "sparse" and not target.sparse_from:
-            own, problem = [], _no_branch(target)
-        elif roster and not target.has_roster:
-            own, problem = [], _no_roster(target)
+        if problem := _obstacle(target, options):
+            own = []
         else:
             candidates.append(target)
             problem = _no_precision([target], [p for p in wanted if p not in own])
@@ -104,70 +121,33 @@ def choose_formats(
             raise EdwardError(problem)
         if len(own) < len(wanted):
             progress.note("Left out: " + problem.partition("\n")[0])
-        formats += [Format(target, precision, old_runtime) for precision in own]
+        formats += [(target, precision) for precision in own]
 
-    made = {format.precision for format in formats}
+    made = {precision for _, precision in formats}
     if precisions != "all" and (unmade := [p for p in listed(precisions) if p not in made]):
         raise EdwardError(_no_precision(candidates, unmade))
-    if tflite_runtime and not any(format.tflite_runtime for format in formats):
-        raise EdwardError("--tflite-runtime is for the litert target.\nAdd --target litert.")
+    if options.tflite_runtime and all(target.name != "litert" for target, _ in formats):
+        raise EdwardError("`tflite_runtime` is for the litert target.\nAdd `targets=litert`.")
     return formats
 
 
-def place_orders(
-    source: Checkpoint,
-    widths: Sequence[int] | Literal["all"],
-    wishes: Wishes,
-    formats: Sequence[Format],
-    out: str | Path | None,
-) -> Iterator[Order]:
-    config, directions = source.model.config, wishes.directions
-    chosen = dict.fromkeys(config.widths if widths == "all" else widths or config.widths[:1])
-    alone = out and len(chosen) == len(formats) == 1
-    if not alone and is_bundle(Path(out or BUNDLES)):
-        raise EdwardError(
-            f"{out or BUNDLES} is a bundle, so it cannot hold several.\nChoose another --out."
+def _obstacle(target: Target, options: ExportOptions) -> str | None:
+    if options.routing == "sparse" and not target.sparse_from:
+        return (
+            f"the {target.name} converter has no branch, and so no sparse routing.\n"
+            "Leave out `routing`: dense routing is in the graph too, and translates alike."
         )
-    for width in map(config.check_width, chosen):
-        for format in formats:
-            parts = [source.name, str(width), format.target.name, format.precision]
-            parts += directions if directions != source.directions else ()
-            parts += wishes.name_parts()
-            parts += ["tflite-runtime"] if format.tflite_runtime else ()
-            place = Path(out or BUNDLES) / ("" if alone else "-".join(parts))
-            target, is_open = format.target, wishes.routing == "auto"
-            routing = target.default_routing(config, width) if is_open else wishes.routing
-            spec = VariantSpec(width, directions, routing, wishes.words, wishes.dials)
-            yield Order(
-                spec, format, place, bool(is_open and config.experts and target.sparse_from)
-            )
-
-
-def _for_tflite_runtime(target: Target) -> Target:
-    return replace(target, precisions=tuple(p for p in target.precisions if p != "int4"))
-
-
-def _short(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def _no_roster(target: Target) -> str:
-    return (
-        f"a {target.name} bundle has no graph for a roster of experts.\n"
-        "Leave out --roe, --roe-temperature and --seed, or choose --target onnx."
-    )
-
-
-def _no_branch(target: Target) -> str:
-    return (
-        f"the {target.name} converter has no branch, and so no sparse routing.\n"
-        "Leave out --routing: dense routing is in the graph too, and translates alike."
-    )
+    if wants_roster(options.dials) and not target.has_roster:
+        return (
+            f"a {target.name} bundle has no graph for a roster of experts.\n"
+            "Leave out `roe`, `roe_temperature` and `seed`, or choose `targets=onnx`."
+        )
+    return None
 
 
 def _no_precision(targets: Sequence[Target], precisions: Sequence[str]) -> str:
     spelled = (
-        t.name if t in TARGETS.values() else f"{t.name} with --tflite-runtime" for t in targets
+        t.name if t in TARGETS.values() else f"{t.name} with `tflite_runtime`" for t in targets
     )
     names = " or ".join(dict.fromkeys(spelled))
     known = dict.fromkeys(precision for target in targets for precision in target.precisions)
@@ -175,3 +155,58 @@ def _no_precision(targets: Sequence[Target], precisions: Sequence[str]) -> str:
         f"there is no precision {' or '.join(map(repr, precisions))} for {names}.\n"
         f"Choose from {', '.join(known)}."
     )
+
+
+def _check_options(options: ExportOptions) -> None:
+    if "" in (options.trim_vocabulary, options.validate_on, options.tune_on, options.out):
+        raise EdwardError("a corpus or `out` has an empty name.\nIs a shell variable unset?")
+    if not options.validate and (options.validate_on or options.gate != Gate()):
+        raise EdwardError(
+            "`validate=False` leaves nothing for the gate's options.\nDrop one of them."
+        )
+
+
+def _check_dials(dials: Dials, source: Checkpoint) -> None:
+    dials.check(source.model.config)
+    if wants_roster(dials) and not source.model.config.experts:
+        raise EdwardError(
+            "this model is dense, and so has no roster of experts.\n"
+            "Leave out `roe_temperature` and `seed`."
+        )
+
+
+def _folders(source: Checkpoint, specs: Sequence[BundleSpec], options: ExportOptions) -> list[Path]:
+    out = Path(options.out or BUNDLES)
+    if options.out and len(specs) == 1:
+        return [out]
+    if is_bundle(out):
+        raise EdwardError(f"{out} is a bundle, so it cannot hold several.\nChoose another `out`.")
+    folders = []
+    for spec in specs:
+        parts = [source.name, str(spec.width), spec.target.name, spec.precision]
+        parts += spec.directions if spec.directions != source.directions else ()
+        parts += {options.routing} - {"auto"}
+        parts += spec.labels()
+        parts += ["trimmed"] if options.trim_vocabulary else ()
+        parts += ["tflite-runtime"] if spec.tflite_runtime else ()
+        folders.append(out / "-".join(parts))
+    return folders
+
+
+def _check_folder(folder: Path, options: ExportOptions) -> None:
+    if options.archive:
+        archive_path(folder)
+    check_replaceable(folder, "bundle", own_files)
+    if not options.validate and own_files(folder) and read_manifest(folder).validation:
+        raise EdwardError(
+            f"{folder} passed its gate, and only a bundle that also passes may replace it.\n"
+            "Drop `validate=False`, or choose another `out`."
+        )
+
+
+@contextmanager
+def _collecting(refusals: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except EdwardError as refusal:
+        refusals.append(str(refusal))

@@ -14,12 +14,11 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from edward.inference.reference import Reference
-from edward.progress import SILENT
 from edward.starter import sample_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
-from edward_export import Gate, validate
-from edward_export.gate.validation import Sample, run_gate
+from edward_export import validate
+from edward_export.gate.validation import Sample, Validator
 from edward_export.targets import TARGETS
 from edward_runtime import Translator
 from edward_runtime.bundle.bundle import Bundle
@@ -99,7 +98,7 @@ def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
 @each_target
 def test_a_graph_with_a_wrong_direction_or_no_psi_fails_the_gate(exact, tiny_checkpoint):
     def passes(bundle, checkpoint):
-        return run_gate(bundle, checkpoint, Sample("", checkpoint.sample), Gate(), SILENT).passed
+        return Validator(checkpoint, Sample("", checkpoint.sample)).run(bundle).passed
 
     checkpoint, manifest = load_checkpoint(tiny_checkpoint), exact.manifest
     assert passes(exact, checkpoint)

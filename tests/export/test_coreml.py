@@ -18,13 +18,14 @@ from msgspec import structs
 from edward.inference.reference import Reference
 from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
+from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
-from edward_export.bundle.writing import seal
-from edward_export.targets import Request
+from edward_export.bundle.packaging import seal
+from edward_export.spec import BundleSpec
 from edward_export.targets.coreml import lower
 from edward_export.targets.coreml.package import merge
-from edward_export.variant.cut import VariantSpec, cut
+from edward_export.variant.cut import cut
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.manifest import Limits
@@ -146,8 +147,9 @@ def test_other_layers_and_odd_sizes_convert(starter, precision, tolerance, tmp_p
     torch.manual_seed(0)
     model = Transformer(ModelConfig(**sizes, **layers, **UNUSUAL[precision]), 2).eval()
     checkpoint = replace(load_checkpoint("starter"), model=model)
-    variant = cut(checkpoint, VariantSpec(101, ("en-de",), "dense"))
-    lowered = lower(variant, Request(precision, tmp_path))
+    spec = BundleSpec(101, ("en-de",), precision=precision)
+    variant = cut(checkpoint, spec)
+    lowered = lower(variant, spec, tmp_path, SILENT)
     assert all(state.shape[-1] == 32 for state in lowered.graphs.step.states)
 
     changes = {"graphs": lowered.graphs, "limits": Limits(12, lowered.buckets)}

@@ -4,7 +4,7 @@ import shutil
 import pytest
 import torch
 
-from edward_export.bundle.writing import seal
+from edward_export.bundle.packaging import seal
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 

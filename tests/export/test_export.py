@@ -53,7 +53,7 @@ def test_validate_finds_the_checkpoint_by_its_hash(tiny_checkpoint, toy_corpus, 
     bundle = export(checkpoint, validate=False, out=tmp_path / "bundle")[0].path
     assert validate(bundle).passed
     train(toy_corpus, preset="tiny", steps=1, out=checkpoint, overwrite=True)
-    with pytest.raises(EdwardError, match="--checkpoint"):
+    with pytest.raises(EdwardError, match="`checkpoint`"):
         validate(bundle)
     with pytest.raises(EdwardError, match="hashes differ"):
         validate(bundle, checkpoint=checkpoint)

@@ -6,8 +6,7 @@ import torch
 
 from edward.data.read.corpus import SamplePair
 from edward.starter import sample_sentences
-from edward_export import Gate, export
-from edward_export.bundle import writing as packaging
+from edward_export import Gate, export, pipeline
 from edward_export.gate.comparison import Comparison, Sentence
 from edward_export.gate.verdict import DEFAULT_GATES, judge
 from edward_export.targets import TARGETS
@@ -44,7 +43,7 @@ def wrong_direction(checkpoint, spec):
 @pytest.mark.parametrize("target", TARGETS)
 def test_frozen_routing_fails_on_every_target(target, tiny_checkpoint, monkeypatch, tmp_path):
     """test_contract.py has the other two faults, which need no conversion of their own."""
-    monkeypatch.setattr(packaging, "cut", frozen_routing)
+    monkeypatch.setattr(pipeline, "cut", frozen_routing)
     options = {"targets": [target], "precisions": ["fp32"], "directions": ["de-en"]}
     [result] = export(tiny_checkpoint, out=tmp_path / "out", **options)
     assert any(failure.startswith("logits within") for failure in result.validation.failures)
@@ -53,7 +52,7 @@ def test_frozen_routing_fails_on_every_target(target, tiny_checkpoint, monkeypat
 @pytest.mark.parametrize("precision", ["fp32", "int8"])
 @pytest.mark.parametrize("make", [cut, frozen_routing, no_psi, wrong_direction])
 def test_gate_passes_only_the_sound_graph(make, precision, few_sentences, monkeypatch, tmp_path):
-    monkeypatch.setattr(packaging, "cut", make)
+    monkeypatch.setattr(pipeline, "cut", make)
     # On so few sentences chrF is noise, so the other limits must tell the graphs apart.
     options = {
         "precisions": [precision],
@@ -69,7 +68,7 @@ def test_a_failed_export_exits_3_explains_itself_and_keeps_the_old_bundle(
     edward, own_bundle, few_sentences, monkeypatch
 ):
     before = Bundle.open(own_bundle)
-    monkeypatch.setattr(packaging, "cut", no_psi)
+    monkeypatch.setattr(pipeline, "cut", no_psi)
     run = edward("export", "starter", "--validate-on", few_sentences, "--out", own_bundle, "--json")
     assert run.status == 3
     assert run.json["bundles"][0]["path"] is None

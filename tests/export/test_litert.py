@@ -17,11 +17,12 @@ from edward.evaluate.metrics import chrf
 from edward.starter import sample_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
-from edward_export.bundle.writing import seal
+from edward_export.bundle.packaging import seal
+from edward_export.spec import BundleSpec
 from edward_export.targets import litert
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.delegation import measure_delegation
-from edward_export.variant.cut import VariantSpec, cut
+from edward_export.variant.cut import cut
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.manifest import Engine
@@ -104,7 +105,7 @@ def test_each_matrix_is_stored_once_and_only_routers_in_fp32(which, request):
     model, size = read(bundle), bundle.manifest.variant
     tensors = [tensor for subgraph in model.subgraphs for tensor in subgraph.tensors]
     stored = {t.buffer: t for t in tensors if model.buffers[t.buffer].data is not None}
-    variant = cut(starter, VariantSpec(size.width, starter.directions, "dense"))
+    variant = cut(starter, BundleSpec(size.width, starter.directions, "dense"))
     weights = dict(variant.named_parameters())
     routers = [w for name, w in weights.items() if name.endswith(".router.score.weight")]
     # Anything with fewer rows is a router, or a table by direction.

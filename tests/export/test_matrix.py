@@ -10,10 +10,10 @@ import pytest
 
 from edward.cli import console
 from edward.progress import Progress
-from edward_export import export
-from edward_export.bundle import writing as packaging
-from edward_export.plan import choose_formats
+from edward_export import export, pipeline
+from edward_export.plan import ExportOptions, choose_formats
 from edward_export.targets import TARGETS
+from edward_export.variant.cut import cut
 from edward_runtime import EdwardError
 
 
@@ -43,8 +43,10 @@ class Notes(Progress):
 )
 def test_each_target_gets_the_precisions_that_it_has(targets, precisions, routing, formats, notes):
     progress = Notes()
-    chosen = choose_formats(targets, precisions, routing, False, progress)
-    assert ", ".join(f"{format.target.name} {format.precision}" for format in chosen) == formats
+    chosen = choose_formats(
+        ExportOptions(targets=targets, precisions=precisions, routing=routing), progress
+    )
+    assert ", ".join(f"{target.name} {precision}" for target, precision in chosen) == formats
     assert len(progress.notes) == notes
 
 
@@ -65,6 +67,12 @@ def test_what_was_named_and_cannot_be_made_is_refused(edward, flags, words, tmp_
     run = edward("export", "starter", *flags.split())
     assert (run.status, list(tmp_path.iterdir())) == (2, [])
     assert words in run.err
+
+
+def test_all_that_cannot_work_is_refused_at_once():
+    with pytest.raises(EdwardError) as refusal:
+        export("starter", widths=[9], targets=["tensorrt"], directions=["fr-en"])
+    assert all(words in str(refusal.value) for words in ("width 9", "tensorrt", "fr-en"))
 
 
 def test_a_missing_extra_gives_its_command_and_costs_only_its_own_bundles(
@@ -90,7 +98,7 @@ def converter(monkeypatch, tmp_path_factory):
         site = tmp_path_factory.mktemp("site")
         (site / "sitecustomize.py").write_text(
             "import os, sys, types\n"
-            f"def lower(variant, request): {body}\n"
+            f"def lower(variant, spec, folder, progress): {body}\n"
             "sys.modules['edward_export.targets.litert'] = types.SimpleNamespace(lower=lower)\n"
         )
         monkeypatch.setenv("PYTHONPATH", str(site))
@@ -108,7 +116,9 @@ def test_a_converter_that_aborts_loses_no_other_bundle(converter, tiny_checkpoin
 
 
 def test_an_unforeseen_error_loses_no_other_bundle(tiny_checkpoint, monkeypatch, tmp_path):
-    monkeypatch.setattr(packaging, "round_to_int4", lambda *_: 1 / 0)
+    monkeypatch.setattr(
+        pipeline, "cut", lambda model, spec: cut(model, spec) if spec.precision == "int8" else 1 / 0
+    )
     lost, kept = export(tiny_checkpoint, precisions=["int4", "int8"], out=tmp_path)
     assert "ZeroDivisionError" in lost.error and kept.validation.passed
     with pytest.raises(EdwardError, match="cannot hold several"):
@@ -123,7 +133,7 @@ def test_an_interruption_ends_the_converter_and_leaves_nothing(
             if message.split()[-1].isdecimal():
                 raise KeyboardInterrupt(message.split()[-1])
 
-    converter("request.progress.status(str(os.getpid())); __import__('time').sleep(600)")
+    converter("progress.status(str(os.getpid())); __import__('time').sleep(600)")
     with pytest.raises(KeyboardInterrupt) as interruption:
         export(tiny_checkpoint, targets=["litert"], out=tmp_path / "out", progress=Impatient())
     assert list(tmp_path.iterdir()) == []

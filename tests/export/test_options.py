@@ -1,28 +1,16 @@
-"""What an export makes of the dials, how it chooses a routing, and the work that it shares."""
+"""What an export makes of the dials, and how it chooses a routing."""
 
-import shutil
-from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from edward.inference.dials import Dials
-from edward.store.checkpoint import load_checkpoint
+from edward.model.config import ModelConfig
 from edward.train import train
-from edward_export import export, memo
-from edward_export.bundle import writing as packaging
-from edward_export.variant import cut as variant
-from edward_export.variant import routing
+from edward_export import export
+from edward_export.targets import TARGETS
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.manifest import RosterDefaults
-
-
-@pytest.fixture(autouse=True)
-def forgetful():
-    memo._memo_of.cache_clear()
-    yield
-    memo._memo_of.cache_clear()
 
 
 def test_the_dials_reach_the_name_manifest_readme_and_gate(edward, few_sentences):
@@ -79,53 +67,20 @@ def test_a_dial_that_cannot_work_is_refused_at_once(edward, flags, words, tmp_pa
     assert words in run.err
 
 
-@pytest.mark.parametrize("expected", ["sparse", "dense"])
-def test_only_a_clear_lead_overrules_the_expected_routing(expected):
-    for sparse, chosen in ((0.8, "sparse"), (0.93, expected), (1.07, expected), (1.25, "dense")):
-        assert routing.winner({"sparse": sparse, "dense": 1.0}, expected) == chosen
+def test_the_size_of_an_expert_decides_the_routing():
+    def chosen(target, width):
+        return TARGETS[target].routing("auto", ModelConfig(size=512), width)
+
+    assert (chosen("onnx", 255), chosen("onnx", 256), chosen("litert", 2048)) == (
+        "dense",
+        "sparse",
+        "dense",
+    )
 
 
-@pytest.mark.parametrize("quick", ["sparse", "dense"])
-def test_auto_exports_the_form_that_ran_faster(quick, tiny_checkpoint, monkeypatch, tmp_path):
-    forms, load = {}, routing.load_search
-
-    def noting(bundle):
-        search = load(bundle)
-        forms[id(search)] = bundle.manifest.variant.routing
-        return search
-
-    monkeypatch.setattr(routing, "load_search", noting)
-    monkeypatch.setattr(routing, "_seconds", lambda search, _: 1 + (forms[id(search)] != quick))
-    [auto] = export(tiny_checkpoint, validate=False, out=tmp_path / "auto")
-    [named] = export(tiny_checkpoint, validate=False, routing=quick, out=tmp_path / "named")
-    assert auto.routing == quick
-    assert Bundle.open(auto.path).manifest == Bundle.open(named.path).manifest
-
-
-def test_exports_of_one_model_share_their_work_and_give_the_same_bytes(
-    tiny_checkpoint, monkeypatch, tmp_path
-):
-    calls = Counter()
-
-    def counted(work, *arguments):
-        calls[work.__name__] += 1
-        return work(*arguments)
-
-    for module, name in ((variant, "measure"), (packaging, "round_to_int4")):
-        monkeypatch.setattr(module, name, partial(counted, getattr(module, name)))
-
-    def weights(checkpoint, out, precisions):
-        options = {"routing": "dense", "validate": False, "precisions": precisions}
-        bundles = export(checkpoint, out=tmp_path / out, **options)
+def test_a_bundle_does_not_depend_on_the_others_of_its_export(tiny_checkpoint, tmp_path):
+    def weights(out, precisions):
+        bundles = export(tiny_checkpoint, precisions=precisions, validate=False, out=tmp_path / out)
         return [Bundle.open(each.path).manifest.files["weights.bin"] for each in bundles]
 
-    first = weights(tiny_checkpoint, "a", ["int8", "int4"])
-    assert weights(tiny_checkpoint, "b", ["int4", "int8"]) == first[::-1]
-    assert calls == {"measure": 1, "round_to_int4": 1}
-
-    changed = shutil.copytree(tiny_checkpoint, tmp_path / "changed")
-    config = changed / "config.json"
-    config.write_text(config.read_text().replace('"shared_damping": 0.1', '"shared_damping": 0.2'))
-    assert load_checkpoint(changed).sha256 != load_checkpoint(tiny_checkpoint).sha256
-    weights(changed, "c", ["int4"])
-    assert calls == {"measure": 2, "round_to_int4": 2}
+    assert weights("a", ["int8", "int4"]) == weights("b", ["int4", "int8"])[::-1]

@@ -9,7 +9,8 @@ from edward_export.quantise import sensitivity
 from edward_export.quantise.calibration_text import babble
 from edward_export.quantise.gptq import compensated
 from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
-from edward_export.variant.cut import VariantSpec, cut
+from edward_export.spec import BundleSpec
+from edward_export.variant.cut import cut
 from edward_runtime.bundle.bundle import Bundle
 
 
@@ -61,7 +62,7 @@ def test_sparing_matrices_keeps_the_widest_starter_close(bundle_for):
 @torch.no_grad()
 def test_the_matrix_that_loses_most_is_spared(monkeypatch):
     starter = load_checkpoint("starter")
-    variant = cut(starter, VariantSpec(64, ("de-en",), "dense"))
+    variant = cut(starter, BundleSpec(64, ("de-en",), "dense"))
     weights = {n: w.data for n, w in variant.named_parameters() if n.endswith("output.weight")}
     harmed = "model.encoder.1.attention.output.weight"
     rounded = {name: w * (0.5 if name == harmed else 0.99) for name, w in weights.items()}

@@ -12,13 +12,12 @@ from msgspec import structs
 from edward.inference.dials import Dials
 from edward.inference.reference import reference_search
 from edward.model.transformer import Transformer
-from edward.progress import SILENT
 from edward.shortlist import learn_shortlist
 from edward.starter import sample_sentences
 from edward.store.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons, write_checkpoint
-from edward_export import Gate, export, validate
-from edward_export.bundle.writing import seal
-from edward_export.gate.validation import Sample, run_gate
+from edward_export import export, validate
+from edward_export.bundle.packaging import seal
+from edward_export.gate.validation import Sample, Validator
 from edward_export.variant.shortlist import pruned
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
@@ -154,9 +153,7 @@ def test_a_list_must_hold_a_sentence_and_leave_something_out(edward, tiny_checkp
     assert "shortlist" not in bundle["path"]
 
 
-def test_only_a_bundle_with_a_list_needs_a_newer_runtime(bundle_for):
-    bundles = (Bundle.open(bundle_for(**options)) for options in ({}, {"shortlist": 512}))
-    assert [each.manifest.least_runtime_version for each in bundles] == ["0.1.0", "0.2.0"]
+def test_a_list_is_named_in_the_readme(bundle_for):
     assert "a shortlist of 512 words" in (bundle_for(shortlist=512) / "README.md").read_text()
 
 
@@ -174,7 +171,7 @@ def test_the_gate_passes_a_good_list_and_fails_a_bad_one_or_a_bad_graph(bundle_f
     starter = load_checkpoint("starter")
 
     def failures(checkpoint):
-        verdict = run_gate(bundle, checkpoint, Sample("", starter.sample[::4]), Gate(), SILENT)
+        verdict = Validator(checkpoint, Sample("", starter.sample[::4])).run(bundle)
         return {failure.partition(":")[0] for failure in verdict.failures}
 
     assert failures(starter) == set()

@@ -13,9 +13,10 @@ from edward.inference.reference import Reference
 from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
 from edward_export import export
+from edward_export.spec import BundleSpec
 from edward_export.targets.unbatched import Encode, Step
 from edward_export.variant import rescaling
-from edward_export.variant.cut import VariantSpec, cut
+from edward_export.variant.cut import cut
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.search.shortlist import UNLISTED
@@ -87,7 +88,7 @@ def test_int8_stays_close(kind, imported, bundle_for):
 
 def test_a_padded_past_gives_the_same_logits(kind, imported):
     checkpoint = load_checkpoint(imported(kind))
-    variant = cut(checkpoint, VariantSpec(48, ("en-de",), "dense"))
+    variant = cut(checkpoint, BundleSpec(48, ("en-de",), "dense"))
     expected_tv = reference_logits(checkpoint, 48, "en-de")
     np.testing.assert_allclose(padded_logits(variant), expected_tv, atol=1e-4)
 
@@ -98,7 +99,7 @@ def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported, monkey
     for layer in (loud.model.encoder[-1], loud.model.decoder[-1]):
         layer.experts.shared.up *= 300
         layer.experts.shared.down *= 300
-    spec, expected_tv = VariantSpec(64, ("en-de",), "dense"), reference_logits(loud, 64, "en-de")
+    spec, expected_tv = BundleSpec(64, ("en-de",), "dense"), reference_logits(loud, 64, "en-de")
     np.testing.assert_allclose(padded_logits(cut(loud, spec)), expected_tv, atol=1e-4)
     np.testing.assert_allclose(padded_logits(cut(loud, spec).half()), expected_tv, atol=0.05)
 
@@ -111,7 +112,7 @@ def test_loud_channels_of_the_last_state_are_levelled_for_int8(kind, imported):
     model, pre_norm = checkpoint.model, checkpoint.model.config.norm_placement == "pre"
     name = "decoder_norm" if pre_norm else "decoder.0.experts_norm"
     model.get_submodule(name).weight[3] = 100
-    variant = cut(checkpoint, VariantSpec(64, ("en-de",), "dense"))
+    variant = cut(checkpoint, BundleSpec(64, ("en-de",), "dense"))
     assert variant.model.get_submodule(name).weight[3] < 50
     expected_tv = reference_logits(checkpoint, 64, "en-de")
     np.testing.assert_allclose(padded_logits(variant), expected_tv, atol=1e-3)

@@ -6,7 +6,7 @@ import sys
 import onnx
 import pytest
 
-from edward_export.bundle.writing import seal
+from edward_export.bundle.packaging import seal
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle, read_manifest
 

@@ -26,7 +26,7 @@ from edward_bench.fitting.trial import Candidate, Trials
 from edward_bench.measure.benchmark import why_untimed
 from edward_bench.measure.results import Unfinished, check_saveable, save_document
 from edward_export.bundle.archive import warn_if_stale
-from edward_export.bundle.writing import own_files
+from edward_export.bundle.packaging import own_files
 from edward_export.gate.validation import choose_sample, judged_pairs
 from edward_export.targets import find_target
 from edward_export.variant.trimming import trim

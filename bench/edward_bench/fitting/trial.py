@@ -126,7 +126,7 @@ class Trials:
             "width": recipe.width,
             "target": self.target,
             "precision": recipe.precision,
-            "routing": routing,  # "auto" is settled by timing, which need not repeat.
+            "routing": routing,
             "direction": ",".join(self.directions),
             "decoder-layers": recipe.decoder_layers,
             "shortlist": recipe.shortlist,

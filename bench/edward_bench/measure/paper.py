@@ -1,12 +1,10 @@
 """The paper's model at its real size, with random weights, and the Transformers that it races."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
 from msgspec import structs
 
 from edward.data.read.corpus import SamplePair
@@ -25,14 +23,12 @@ from edward_bench.measure.random_models import (
     random_vocabulary,
     set_routers,
 )
-from edward_export.bundle.writing import write_model
-from edward_export.plan import Format, choose_formats
-from edward_export.variant.cut import VariantSpec
-from edward_export.variant.routing import faster_routing
+from edward_bench.measure.timing_bundle import timing_bundle
+from edward_export.plan import ExportOptions, choose_formats
+from edward_export.spec import BundleSpec
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.errors import EdwardError
 from edward_runtime.profile import Job
-from edward_runtime.search.shortlist import Lexicon
 
 _DIRECTION = "de-en"
 _ACTIVE_EXPERTS = 1.4
@@ -58,7 +54,8 @@ _PEERS = {"base": _BASE, "big": structs.replace(_BASE, size=1024, heads=16, widt
 def heats(preset: Preset, job: Job, with_peers: bool, workshop: Workshop) -> Iterator[Heat]:
     """One for each peer. `job` gives the threads and the search."""
     config = _shape(preset)
-    formats = choose_formats(["onnx"], preset.precisions, preset.routing, False, SILENT)
+    options = ExportOptions(precisions=preset.precisions, routing=preset.routing)
+    formats = choose_formats(options, SILENT)
     count = max(_TOKENS_A_LAP // preset.length, _LEAST_SENTENCES, job.batch_size)
     sentences = random_sentences(config.vocabulary_size, count, preset.length - 1)
     job = structs.replace(job, sentences=sentences, direction=_DIRECTION, length=preset.length)
@@ -72,7 +69,19 @@ def heats(preset: Preset, job: Job, with_peers: bool, workshop: Workshop) -> Ite
         is_big = config.size >= _BASE.size and width >= _BASE.widths[0] // 2
         widths_by_peer.setdefault("big" if is_big else "base", []).append(width)
     for size, widths in widths_by_peer.items():
-        ours = [_ours(preset, w, format, job, workshop) for w in widths for format in formats]
+        specs = (
+            BundleSpec(
+                w,
+                (_DIRECTION,),
+                target.routing(preset.routing, config, w),
+                target,
+                precision,
+                preset.shortlist,
+            )
+            for w in widths
+            for target, precision in formats
+        )
+        ours = [_ours(preset, spec, job, workshop) for spec in specs]
         peer = _peer(size, config, preset.shortlist, job, workshop) if with_peers else None
         yield Heat(job, ours, peer, notes=[note])
 
@@ -96,42 +105,34 @@ def _shape(preset: Preset) -> ModelConfig:
     return structs.replace(config, decoder_layers=layers, depths=())
 
 
-def _ours(preset: Preset, width: int, format: Format, job: Job, workshop: Workshop) -> Runner:
-    config = structs.replace(_shape(preset), widths=(width,))
-    label = f"{preset.name}-{width}-{format.precision}"
+def _ours(preset: Preset, spec: BundleSpec, job: Job, workshop: Workshop) -> Runner:
+    config = structs.replace(_shape(preset), widths=(spec.width,))
+    label = f"{preset.name}-{spec.width}-{spec.precision}"
     label += f"-{preset.decoder_layers}-layers" if preset.decoder_layers else ""
     label += _listed(preset.shortlist) + ("" if preset.routing == "auto" else f"-{preset.routing}")
-    build = partial(_export, config, preset, format)
+    build = partial(_export, config, preset, spec)
     bundle = Bundle.open(workshop.get(label, build, _CODE, repr(config)))
     active = bundle.manifest.variant.active_experts
     return Runner(
         label,
         bundle.bytes,
         host.enter(structs.replace(job, bundle=str(bundle.path))),
-        Traffic.of(config, width, format.precision, active, preset.shortlist),
+        Traffic.of(config, spec.width, spec.precision, active, preset.shortlist),
         random_weights=True,
     )
 
 
-def _export(config: ModelConfig, preset: Preset, format: Format, folder: Path) -> None:
-    size, [width] = config.vocabulary_size, config.widths
+def _export(config: ModelConfig, preset: Preset, spec: BundleSpec, folder: Path) -> None:
+    size = config.vocabulary_size
     vocabulary = random_vocabulary(size)
     model = random_model(config, vocabulary.end)
     sides = [random_sentences(size, 2 * _ROUTED_PAIRS, _ROUTED_WORDS, seed) for seed in (1, 2)]
     pairs = [SamplePair(_DIRECTION, *pair) for pair in zip(*sides, strict=True)]
     set_routers(model, vocabulary, pairs[:_ROUTED_PAIRS], _ACTIVE_EXPERTS)
-    ids = np.arange(size, dtype=np.int32)
-    every_word = Lexicon(size, np.full_like(ids, size), ids, np.ones(size, np.uint8))
     description = Description(directions=(_DIRECTION,), model=config)
     sample, digest = tuple(pairs[_ROUTED_PAIRS:]), sha256(repr(config).encode()).hexdigest()
     checkpoint = Checkpoint(Path(preset.name), description, model, vocabulary, sample, digest)
-    spec = VariantSpec(width, (_DIRECTION,), preset.routing, preset.shortlist)
-    format = replace(format, calibrated=False)
-    if preset.routing == "auto":
-        spec = replace(spec, routing=format.target.default_routing(config, width))
-        if config.experts:
-            spec = replace(spec, routing=faster_routing(checkpoint, spec, format, folder, SILENT))
-    write_model(folder, checkpoint, spec, format, lexicons=[every_word])
+    timing_bundle(folder, checkpoint, spec)
 
 
 def _peer(

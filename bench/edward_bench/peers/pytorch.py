@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from edward.inference.reference import Reference
-from edward_export.bundle.writing import dials_of
+from edward_export.bundle.packaging import dials_of
 from edward_export.gate.validation import find_origin
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle

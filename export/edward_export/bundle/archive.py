@@ -44,7 +44,7 @@ def archive_path(bundle: Path) -> Path:
     if out.exists() and not _is_archive(out):
         raise EdwardError(
             f"{out} exists and is not the archive of a bundle, so it was left alone.\n"
-            "Choose another --out, or move or delete it yourself."
+            "Choose another `out`, or move or delete it yourself."
         )
     return out
 
@@ -76,7 +76,7 @@ def warn_if_stale(bundle: Path, progress: Progress) -> None:
     with suppress(KeyError, *_UNREADABLE), ZipFile(out) as archive:
         if archive.read(MANIFEST_FILE) == _portable(read_manifest(bundle)):
             return
-    progress.note(f"Warning: {out} still holds an earlier export. Add --archive to replace it.")
+    progress.note(f"Warning: {out} still holds an earlier export. Add `archive` to replace it.")
 
 
 def _beside(bundle: Path) -> Path:

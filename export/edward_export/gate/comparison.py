@@ -10,7 +10,7 @@ from edward.inference.dials import AS_TRAINED, Dials
 from edward.inference.reference import reference_search
 from edward.progress import Progress
 from edward.store.checkpoint import Checkpoint
-from edward_export.bundle.writing import dials_of
+from edward_export.bundle.packaging import dials_of
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.search.backend import Floats

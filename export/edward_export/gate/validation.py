@@ -12,7 +12,6 @@ from edward.store.checkpoint import Checkpoint, load_checkpoint
 from edward.store.locations import RUNS, STARTER
 from edward_export.gate.comparison import Expected, compare
 from edward_export.gate.verdict import DEFAULT_GATES, Gate, Verdict, default_gate, judge
-from edward_export.memo import remembered
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.engines import runs_natively
 from edward_runtime.errors import EdwardError
@@ -27,7 +26,21 @@ class Sample:
 
     name: str
     pairs: Sequence[SamplePair]
-    expected: Expected = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Validator:
+    """Judges bundles of one checkpoint, whose own translations it makes only once."""
+
+    checkpoint: Checkpoint
+    sample: Sample
+    gate: Gate = field(default_factory=Gate)
+    _expected: Expected = field(default_factory=dict)
+
+    def run(self, bundle: Bundle, progress: Progress = SILENT) -> Verdict:
+        pairs = judged_pairs(self.sample, bundle.manifest.target)
+        comparison = compare(bundle, self.checkpoint, pairs, self._expected, progress)
+        return judge(comparison, default_gate(bundle.manifest), self.gate, self.sample.name)
 
 
 def validate(
@@ -47,15 +60,7 @@ def validate(
         )
     origin = find_origin(opened, checkpoint)
     sample = choose_sample(origin, opened.manifest.directions, corpus, layout, progress)
-    return run_gate(opened, origin, sample, gate or Gate(), progress.about(str(bundle)))
-
-
-def run_gate(
-    bundle: Bundle, checkpoint: Checkpoint, sample: Sample, gate: Gate, progress: Progress
-) -> Verdict:
-    pairs = judged_pairs(sample, bundle.manifest.target)
-    comparison = compare(bundle, checkpoint, pairs, sample.expected, progress)
-    return judge(comparison, default_gate(bundle.manifest), gate, sample.name)
+    return Validator(origin, sample, gate or Gate()).run(opened, progress.about(str(bundle)))
 
 
 def judged_pairs(sample: Sample, target: str) -> Sequence[SamplePair]:
@@ -96,14 +101,12 @@ def choose_sample(
         if not own:
             raise EdwardError(
                 f"{checkpoint.path} has no {direction} sentences to validate on.\n"
-                "Give a corpus that has some, or export other directions with --direction."
+                "Give a corpus that has some, or export other directions with `directions`."
             )
         if location is not None:
             progress.note(f"{location} has no {direction}; using the checkpoint's sample for it.")
         pairs += own
-    return Sample(
-        name, pairs, remembered(checkpoint, "translations", tuple(pairs), dict, bulky=True)
-    )
+    return Sample(name, pairs)
 
 
 def find_origin(bundle: Bundle, given: str | Path | None = None) -> Checkpoint:
@@ -122,5 +125,5 @@ def find_origin(bundle: Bundle, given: str | Path | None = None) -> Checkpoint:
             return find_origin(bundle, place)
     raise EdwardError(
         f"{bundle.path} was exported from the checkpoint {origin.name!r}, which has moved or been "
-        "trained further.\nName it with --checkpoint, or export again."
+        "trained further.\nName it with `checkpoint`, or export again."
     )

@@ -39,7 +39,7 @@ class Gate:
             most = 1 if name.startswith("min_") else math.inf
             if limit is not None and not 0 <= limit <= most:
                 allowed = "a fraction from 0 to 1" if most == 1 else "zero or more"
-                raise EdwardError(f"--{name.replace('_', '-')} cannot be {limit}.\nGive {allowed}.")
+                raise EdwardError(f"`{name}` cannot be {limit}.\nGive {allowed}.")
 
 
 DEFAULT_GATES = {

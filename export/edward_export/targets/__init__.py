@@ -1,15 +1,14 @@
 """A target lowers a variant to one runtime's format, quantises it and describes its graphs.
 
-Each has a module of its name here, with `lower(variant, request) -> Lowered`.
+Each has a module of its name here, with `lower(variant, spec, folder, progress) -> Lowered`.
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from edward.model.config import ModelConfig
-from edward.progress import SILENT, Progress
 from edward_runtime.bundle.manifest import Delegation, Engine, Graphs
 from edward_runtime.errors import EdwardError
+from edward_runtime.installation import require_extra
 
 
 @dataclass(frozen=True)
@@ -24,19 +23,14 @@ class Target:
     """The size × width from which branches pay; None if the converter has no branch."""
     has_roster: bool = False
 
-    def default_routing(self, config: ModelConfig, width: int) -> str:
-        """What suits the size. Where there is a choice, a measurement may overrule it."""
+    def routing(self, asked: str, config: ModelConfig, width: int) -> str:
+        """With "auto", the size of an expert decides, so that every machine writes the same."""
+        if asked != "auto":
+            return asked
         return "sparse" if self.sparse_from and config.size * width >= self.sparse_from else "dense"
 
-
-@dataclass(frozen=True)
-class Request:
-    precision: str
-    folder: Path
-    """Where the graphs go."""
-    tflite_runtime: bool = False
-    """Whether a LiteRT graph must also run on tflite-runtime 2.14."""
-    progress: Progress = SILENT
+    def require(self) -> None:
+        require_extra(self.name, self.converter, f"the {self.name} target")
 
 
 @dataclass(frozen=True)

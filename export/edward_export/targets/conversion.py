@@ -10,13 +10,13 @@ import pickle
 import subprocess
 import sys
 import traceback
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edward.progress import SILENT, Progress
-from edward_export.targets import Lowered, Request, Target
+from edward_export.spec import BundleSpec
+from edward_export.targets import Lowered, Target
 from edward_export.variant.cut import Variant
 from edward_runtime.errors import EdwardError
 
@@ -25,26 +25,28 @@ _KILLED = -9
 _JOB, _OUTCOME = "job.pickle", "outcome.pickle"
 
 
-def convert(target: Target, variant: Variant, request: Request) -> Lowered:
-    if not target.converter:
-        return _lower(target, variant, request)
+def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress = SILENT) -> Lowered:
+    """Write the variant's graphs into `folder`, in the format of the spec's target."""
+    if not spec.target.converter:
+        return _lower(variant, spec, folder, progress)
     # Inside the bundle's folder, where a full disk is the one that the user is told about.
-    with TemporaryDirectory(dir=request.folder.resolve()) as name:
+    with TemporaryDirectory(dir=folder.resolve()) as name:
         scratch = Path(name)
         with (scratch / _JOB).open("wb") as file:
-            pickle.dump((target, variant, replace(request, progress=SILENT)), file)
-        status = _supervise(scratch, request.progress)
+            pickle.dump((variant, spec, folder), file)
+        status = _supervise(scratch, progress)
         if status:
             hint = "; is memory short?" if status == _KILLED else "."
-            raise _failure(target, f"its process ended with status {status}{hint}")
+            raise _failure(spec.target, f"its process ended with status {status}{hint}")
         outcome = pickle.loads((scratch / _OUTCOME).read_bytes())
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
 
 
-def _lower(target: Target, variant: Variant, request: Request) -> Lowered:
-    return import_module(f"edward_export.targets.{target.name}").lower(variant, request)
+def _lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
+    target = import_module(f"edward_export.targets.{spec.target.name}")
+    return target.lower(variant, spec, folder, progress)
 
 
 def _supervise(scratch: Path, progress: Progress) -> int:
@@ -74,7 +76,7 @@ def _supervise(scratch: Path, progress: Progress) -> int:
 def _failure(target: Target, cause: str) -> EdwardError:
     return EdwardError(
         f"the {target.name} converter failed: {cause}\n"
-        "See its own messages with --verbose, or try another --precision or --target."
+        "See its own messages with `verbose`, or try other `precisions` or `targets`."
     )
 
 
@@ -86,16 +88,16 @@ class _Stages(Progress):
 def _serve(scratch: Path) -> None:
     gc.set_threshold(100_000)  # Tracing makes millions of small objects, and sweeping is slow.
     with (scratch / _JOB).open("rb") as file:
-        target, variant, request = pickle.load(file)
+        variant, spec, folder = pickle.load(file)
     outcome: Lowered | Exception
     try:
-        outcome = _lower(target, variant, replace(request, progress=_Stages()))
+        outcome = _lower(variant, spec, folder, _Stages())
     except (EdwardError, OSError, MemoryError) as error:
         outcome = error
     except Exception as error:
         traceback.print_exc()
         first_line = str(error).strip().partition("\n")[0]
-        outcome = _failure(target, f"{type(error).__name__}: {first_line[:300]}")
+        outcome = _failure(spec.target, f"{type(error).__name__}: {first_line[:300]}")
     (scratch / _OUTCOME).write_bytes(pickle.dumps(outcome))
 
 

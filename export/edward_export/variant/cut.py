@@ -2,33 +2,20 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.attention import KeysValues, padding_bias
 from edward.model.block import Block
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint
-from edward_export.memo import remembered
 from edward_export.quantise.rounding import INT4_GROUP
+from edward_export.spec import BundleSpec
 from edward_export.variant.folding import fold
 from edward_export.variant.rescaling import measure, rescale
 from edward_runtime.bundle.manifest import Port
-
-
-@dataclass(frozen=True)
-class VariantSpec:
-    width: int
-    directions: tuple[str, ...]
-    routing: str
-    """sparse or dense."""
-    words: int | None = None
-    """With a shortlist, how many are scored for a sentence."""
-    dials: Dials = AS_TRAINED
 
 
 class Variant(nn.Module):
@@ -138,7 +125,7 @@ def _mix(direction_1: Tensor, block: nn.Module, x_btd: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def cut(checkpoint: Checkpoint, spec: VariantSpec) -> Variant:
+def cut(checkpoint: Checkpoint, spec: BundleSpec) -> Variant:
     depth = spec.dials.decoder_layers
     model = checkpoint.model.at_depth(depth)
     kept = [checkpoint.directions.index(direction) for direction in spec.directions]
@@ -154,6 +141,5 @@ def cut(checkpoint: Checkpoint, spec: VariantSpec) -> Variant:
     replacements[id(tags)] = nn.Parameter(tags[kept], requires_grad=False)
     folded = copy.deepcopy(model, replacements)
     del folded.direction_embedding
-    probe = partial(measure, checkpoint, spec.width, depth)
-    rescale(folded, remembered(checkpoint, "magnitudes", (spec.width, depth), probe))
-    return Variant(folded, spec.words).eval()
+    rescale(folded, measure(checkpoint, spec.width, depth))
+    return Variant(folded, spec.shortlist).eval()

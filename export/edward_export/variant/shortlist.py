@@ -11,25 +11,31 @@ from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary
 
 
-def stored_lexicons(checkpoint: Checkpoint, directions: Sequence[str], words: int) -> list[Lexicon]:
-    """Those for `directions`, if a list of so many words can work."""
+def check_shortlist(checkpoint: Checkpoint, directions: Sequence[str], words: int) -> None:
     least = checkpoint.model.config.max_length
     if not isinstance(words, int) or words < least:
         raise EdwardError(
             f"a shortlist of {words!r} words cannot hold the names and numbers of a long "
-            f"sentence, which may have {least} pieces.\nChoose --shortlist {least} or more."
+            f"sentence, which may have {least} pieces.\nChoose `shortlist={least}` or more."
         )
     lexicons = read_lexicons(checkpoint.path)
     if missing := [direction for direction in directions if direction not in lexicons]:
         raise EdwardError(
             f"{checkpoint.path} has no shortlist for {' or '.join(missing)}.\n"
             f"Learn one with: edward shortlist {checkpoint.path} CORPUS\n"
-            "Or export only other directions, with --direction."
+            "Or export only other directions, with `directions`."
         )
-    return [lexicons[direction] for direction in directions]
 
 
-def renumbered(lexicon: Lexicon, whole: Vocabulary, trimmed: Vocabulary) -> Lexicon:
+def stored_lexicons(checkpoint: Checkpoint, vocabulary: Vocabulary) -> dict[str, Lexicon]:
+    """By direction, in the ids of `vocabulary`: the checkpoint's own, or a trimmed one."""
+    lexicons, whole = read_lexicons(checkpoint.path), checkpoint.vocabulary
+    if vocabulary is whole:
+        return lexicons
+    return {own: _renumbered(lexicon, whole, vocabulary) for own, lexicon in lexicons.items()}
+
+
+def _renumbered(lexicon: Lexicon, whole: Vocabulary, trimmed: Vocabulary) -> Lexicon:
     """Without the pieces that were trimmed away."""
     id_v = np.full(len(whole) + 1, -1, np.int32)
     id_v[[*kept_ids(whole, trimmed), len(whole)]] = np.arange(len(trimmed) + 1)

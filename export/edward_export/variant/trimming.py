@@ -30,7 +30,7 @@ def trim(
     if missing := [direction for direction in directions if not corpus.gives(direction)]:
         raise EdwardError(
             f"{location} has no {' or '.join(missing)}, whose words would all be dropped.\n"
-            "Keep only the directions that it has, with --direction, or give another corpus."
+            "Keep only the directions that it has, with `directions`, or give another corpus."
         )
     used, target_side = set[int](), vocabulary.target
     for direction in directions:

@@ -14,7 +14,9 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
-from edward_export.targets import Lowered, Request
+from edward.progress import Progress
+from edward_export.spec import BundleSpec
+from edward_export.targets import Lowered
 from edward_export.targets.coreml import arithmetic, package, weights
 from edward_export.targets.coreml.stateful import StatefulStep
 from edward_export.targets.unbatched import Encode, Ports, Step, examples
@@ -27,11 +29,11 @@ _PACKAGE = "model.mlpackage"
 _SHORT = 32
 
 
-def lower(variant: Variant, request: Request) -> Lowered:
+def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
     limit = variant.model.config.max_length
     buckets = sorted({min(_SHORT, limit), limit})
-    request.progress.status("rounding the weights")
-    converter = _Converter(request.precision != "fp32", weights.rounded(variant, request.precision))
+    progress.status("rounding the weights")
+    converter = _Converter(spec.precision != "fp32", weights.rounded(variant, spec.precision))
     parts: dict[str, Path] = {}
     graphs: dict[str, Graph] = {}
     with TemporaryDirectory() as scratch:
@@ -39,12 +41,12 @@ def lower(variant: Variant, request: Request) -> Lowered:
             # State is always fp16, so in fp32 the host keeps the cache.
             step = StatefulStep(variant, bucket) if converter.in_half else Step(variant)
             for name, module in (("encode", Encode(variant)), ("step", step)):
-                request.progress.status(f"converting {name} for {bucket} tokens")
+                progress.status(f"converting {name} for {bucket} tokens")
                 graphs[name] = converter.describe(name, module)
                 parts[f"{name}_{bucket}"] = part = Path(scratch, f"{name}_{bucket}.mlpackage")
                 converter.convert(module, graphs[name], bucket).save(str(part))
-        request.progress.status("merging the functions")
-        package.merge(parts, request.folder / _PACKAGE)
+        progress.status("merging the functions")
+        package.merge(parts, folder / _PACKAGE)
     return Lowered(_ENGINE, Graphs(**graphs), tuple(buckets))
 
 

@@ -1,8 +1,12 @@
 """The LiteRT target: one .tflite, with an encode and a step signature for each length bucket."""
 
+from pathlib import Path
+
 from msgspec import structs
 
-from edward_export.targets import Lowered, Request
+from edward.progress import Progress
+from edward_export.spec import BundleSpec
+from edward_export.targets import Lowered
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.delegation import measure_delegation
 from edward_export.targets.litert.integers import quantise
@@ -17,31 +21,31 @@ _TFLITE_RUNTIME = Engine("tflite-runtime", "2.14")
 _SHORT_BUCKETS = (32, 64)
 
 
-def lower(variant: Variant, request: Request) -> Lowered:
+def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
     # The converter patches torch, which must not happen to one who only reads a file.
     from edward_export.targets.litert.signatures import convert
 
     graphs: dict[str, Encode | Step] = {"encode": Encode(variant), "step": Step(variant)}
     buckets = _buckets(variant.model.config.max_length)
-    path = request.folder / _FILE
+    path = folder / _FILE
 
-    request.progress.status(f"converting {len(graphs) * len(buckets)} signatures")
+    progress.status(f"converting {len(graphs) * len(buckets)} signatures")
     model = flatbuffer.parse(convert(graphs, buckets))
     flatbuffer.shorten_names(model)
-    if request.precision != "fp32":
-        request.progress.status("quantising")
-        quantise(model, variant, request)
-    request.progress.status("saving")
+    if spec.precision != "fp32":
+        progress.status("quantising")
+        quantise(model, variant, spec)
+    progress.status("saving")
     path.write_bytes(flatbuffer.serialise(model))
 
-    request.progress.status("measuring what XNNPACK takes")
+    progress.status("measuring what XNNPACK takes")
     model = flatbuffer.parse(path.read_bytes())
-    _check_operators(model, request.tflite_runtime)
+    _check_operators(model, spec.tflite_runtime)
     delegation = measure_delegation(model)
-    if request.tflite_runtime:  # The one in 2.14 takes less, and is not here to be asked.
+    if spec.tflite_runtime:  # The one in 2.14 takes less, and is not here to be asked.
         delegation = structs.replace(delegation, backend=f"LiteRT's {delegation.backend}")
     described = (Graph.of(_FILE, g.inputs, g.outputs, function=name) for name, g in graphs.items())
-    engine = _TFLITE_RUNTIME if request.tflite_runtime else _LITERT
+    engine = _TFLITE_RUNTIME if spec.tflite_runtime else _LITERT
     return Lowered(engine, Graphs(*described), buckets, delegation)
 
 

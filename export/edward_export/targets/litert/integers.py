@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
-from edward_export.targets import Request
+from edward_export.spec import BundleSpec
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.flatbuffer import Model, Operator, Subgraph
 from edward_export.variant.cut import Variant
@@ -36,11 +36,11 @@ class _Rounded:
     """Where the rows' scales are, if the operator does not apply them itself."""
 
 
-def quantise(model: Model, variant: Variant, request: Request) -> None:
-    tflite_runtime, rounded, group_scales = request.tflite_runtime, {}, {}
+def quantise(model: Model, variant: Variant, spec: BundleSpec) -> None:
+    tflite_runtime, rounded, group_scales = spec.tflite_runtime, {}, {}
     for buffer, name in _matrices(model, variant).items():
         weight_oi = variant.get_parameter(name).detach()
-        if request.precision == "int4" and variant.takes_int4(name):
+        if spec.precision == "int4" and variant.takes_int4(name):
             group_scales[buffer] = _round_in_groups(model, buffer, weight_oi)
         else:
             rounded[buffer] = _round(model, buffer, weight_oi, tflite_runtime)

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import onnx
 
-from edward_export.targets import Lowered, Request
+from edward.progress import Progress
+from edward_export.spec import BundleSpec
+from edward_export.targets import Lowered
 from edward_export.targets.onnx.graph import GraphBuilder, Value, WeightsFile
 from edward_export.targets.onnx.lowering import Buffer, Lowering
 from edward_export.variant.cut import Variant
@@ -25,15 +27,15 @@ _OUTPUT_BIAS = "model.embedding.bias"
 Cache = list[list[Value]]
 
 
-def lower(variant: Variant, request: Request) -> Lowered:
-    folder, precision = request.folder, request.precision
+def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
+    precision = spec.precision
     with (folder / "weights.bin").open("wb") as file:
         weights = WeightsFile(file)
         encode = _write_encode(Lowering(variant, precision, GraphBuilder(weights)), folder)
         step = _write_step(Lowering(variant, precision, GraphBuilder(weights)), folder)
         roster = None
         if variant.model.config.experts:
-            roster = _write_roster(RosterVariant.of(variant), GraphBuilder(weights), request)
+            roster = _write_roster(RosterVariant.of(variant), GraphBuilder(weights), spec, folder)
     return Lowered(_ENGINE, Graphs(encode, step, roster))
 
 
@@ -57,13 +59,15 @@ def _write_step(lowering: Lowering, folder: Path) -> Graph:
     return graph.save(folder / "step.onnx", in_place)
 
 
-def _write_roster(variant: RosterVariant, graph: GraphBuilder, request: Request) -> Graph:
-    lowering = Lowering(variant, request.precision, graph)
+def _write_roster(
+    variant: RosterVariant, graph: GraphBuilder, spec: BundleSpec, folder: Path
+) -> Graph:
+    lowering = Lowering(variant, spec.precision, graph)
     inputs, memories, pasts = _step_inputs(graph, variant)
     noise = graph.input(variant.noise_port)
     states, presents = lowering.call("states", *inputs, memories, pasts, noise)
     _step_outputs(graph, variant, lowering.call("mean", _score(lowering, states)), presents)
-    return graph.save(request.folder / "roster.onnx")
+    return graph.save(folder / "roster.onnx")
 
 
 def _step_inputs(graph: GraphBuilder, variant: Variant) -> tuple[list[Value], Cache, Cache]:

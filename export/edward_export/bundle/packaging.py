@@ -1,9 +1,7 @@
-"""Writing the files of a bundle."""
+"""What a bundle holds beside its graphs: tables, manifest, golden texts and README."""
 
 import os
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 
 import msgspec
@@ -11,7 +9,6 @@ import msgspec
 from edward.inference.dials import Dials
 from edward.inference.text_rules import text_rules
 from edward.inspect import measured_size
-from edward.progress import SILENT, Progress
 from edward.starter import sample_sentences
 from edward.store.checkpoint import (
     SEGMENTER_FILES,
@@ -22,12 +19,8 @@ from edward.store.checkpoint import (
 )
 from edward.store.locations import is_starter
 from edward_export.bundle.readme import bundle_readme
-from edward_export.memo import remembered
-from edward_export.plan import Format
-from edward_export.quantise.gptq import round_to_int4
-from edward_export.targets import Request
-from edward_export.targets.conversion import convert
-from edward_export.variant.cut import VariantSpec, cut
+from edward_export.spec import BundleSpec, wants_roster
+from edward_export.targets import Lowered
 from edward_export.variant.shortlist import pruned
 from edward_runtime.bundle.bundle import Bundle, describe_file, read_manifest
 from edward_runtime.bundle.documents import format_document
@@ -42,11 +35,10 @@ from edward_runtime.bundle.manifest import (
     VariantInfo,
 )
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_extra
 from edward_runtime.search.shortlist import Lexicon, format_lexicons
 from edward_runtime.translator import Translator, load_rules, load_search
 
-_FIRST_RUNTIME, _RUNTIME_WITH_SHORTLIST_AND_ROSTER = "0.1.0", "0.2.0"
+_LEAST_RUNTIME = "0.2.0"
 _TEXT_RULES_FILE = "text.json"
 _GOLDEN_SENTENCES = 4
 # Packaged texts for any language. They show whether an app agrees on awkward input.
@@ -64,45 +56,27 @@ def own_files(folder: Path) -> Set[str]:
         return set()
 
 
-def write_model(
+def package(
     folder: Path,
     checkpoint: Checkpoint,
-    spec: VariantSpec,
-    format: Format,
-    progress: Progress = SILENT,
-    lexicons: Sequence[Lexicon] = (),
+    spec: BundleSpec,
+    lowered: Lowered,
+    lexicons: Mapping[str, Lexicon],
 ) -> Bundle:
-    """The graphs, the tables and a manifest: enough to run the bundle, and so to judge it.
-
-    A spec with `words` needs a lexicon for each of its directions.
-    """
-    target = format.target
-    require_extra(target.name, target.converter, f"the {target.name} target")
-    progress.status("cutting")
-    variant = cut(checkpoint, spec)
-    kept = [checkpoint.directions.index(direction) for direction in spec.directions]
-    vocabulary = checkpoint.vocabulary.for_directions(kept)
-    if format.precision == "int4" and format.calibrated:
-        calibrate = partial(round_to_int4, variant, vocabulary, progress)
-        key = replace(spec, words=None)
-        remembered(checkpoint, "int4", key, calibrate, bulky=True).put_into(
-            variant, format.cautious
-        )
-    request = Request(format.precision, folder, format.tflite_runtime, progress)
-    lowered = convert(target, variant, request)
+    """Add the tables and a manifest to the graphs: enough to run the bundle, and so to judge it."""
+    vocabulary = spec.vocabulary_of(checkpoint)
     write_vocabulary(folder, vocabulary)
-    derive = partial(text_rules, vocabulary, spec.directions)
-    rules = remembered(checkpoint, "text rules", spec.directions, derive)
+    rules = text_rules(vocabulary, spec.directions)
     (folder / _TEXT_RULES_FILE).write_bytes(msgspec.json.encode(rules))
-    shortlist = _write_shortlist(folder, lexicons, spec.words) if spec.words else None
-    roster = _roster(spec.dials, variant.model.config.decoder_layers)
+    shortlist = Shortlist(SHORTLIST_FILE, spec.shortlist) if spec.shortlist else None
+    if shortlist:
+        kept = [pruned(lexicons[direction], shortlist.words) for direction in spec.directions]
+        (folder / shortlist.file).write_bytes(format_lexicons(kept))
     trained_on = checkpoint.description.training_pairs
     manifest = Manifest(
-        least_runtime_version=(
-            _RUNTIME_WITH_SHORTLIST_AND_ROSTER if shortlist or roster else _FIRST_RUNTIME
-        ),
-        target=target.name,
-        precision=format.precision,
+        least_runtime_version=_LEAST_RUNTIME,
+        target=spec.target.name,
+        precision=spec.precision,
         engine=lowered.engine,
         variant=_describe(checkpoint, spec),
         directions=spec.directions,
@@ -113,7 +87,7 @@ def write_model(
         text_rules=_TEXT_RULES_FILE,
         graphs=lowered.graphs,
         shortlist=shortlist,
-        roster=roster,
+        roster=_roster(spec.dials, checkpoint.model.config.check_depth(spec.dials.decoder_layers)),
         delegation=lowered.delegation,
         checkpoint=Origin(checkpoint.name, checkpoint.sha256, _location(checkpoint, folder)),
         licence=checkpoint.description.licence,
@@ -123,10 +97,6 @@ def write_model(
         files={},
     )
     return seal(folder, manifest)
-
-
-def wants_roster(dials: Dials) -> bool:
-    return (dials.roe or 1) > 1 or (dials.roe_temperature, dials.seed) != (None, None)
 
 
 def dials_of(manifest: Manifest) -> Dials:
@@ -159,11 +129,10 @@ def seal(folder: Path, manifest: Manifest) -> Bundle:
     return Bundle(folder, sealed)
 
 
-def _describe(checkpoint: Checkpoint, spec: VariantSpec) -> VariantInfo:
+def _describe(checkpoint: Checkpoint, spec: BundleSpec) -> VariantInfo:
     config, dials = checkpoint.model.config, spec.dials
-    count = partial(measured_size, checkpoint, spec.width, dials)
     return VariantInfo(
-        **vars(remembered(checkpoint, "size", (spec.width, dials), count)),
+        **vars(measured_size(checkpoint, spec.width, dials)),
         routing=spec.routing,
         decoder_layers=dials.decoder_layers if dials.decoder_layers in config.depths else None,
         max_experts=dials.cap(config),
@@ -177,12 +146,6 @@ def _roster(dials: Dials, layers: int) -> RosterDefaults | None:
         return None
     roster = dials.roster()
     return RosterDefaults(roster.routings, roster.temperatures(layers), roster.seed)
-
-
-def _write_shortlist(folder: Path, lexicons: Sequence[Lexicon], words: int) -> Shortlist:
-    content = format_lexicons([pruned(lexicon, words) for lexicon in lexicons])
-    (folder / SHORTLIST_FILE).write_bytes(content)
-    return Shortlist(SHORTLIST_FILE, words)
 
 
 def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:

@@ -1,0 +1,22 @@
+"""A bundle of a random model, of which only the speed means anything."""
+
+from pathlib import Path
+
+import numpy as np
+
+from edward.store.checkpoint import Checkpoint
+from edward_export.bundle.packaging import package
+from edward_export.spec import BundleSpec
+from edward_export.targets.conversion import lower
+from edward_export.variant.cut import cut
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.search.shortlist import Lexicon
+
+
+def timing_bundle(folder: Path, checkpoint: Checkpoint, spec: BundleSpec) -> Bundle:
+    """It is neither calibrated nor gated, and any shortlist is arbitrary."""
+    size = checkpoint.model.config.vocabulary_size
+    ids = np.arange(size, dtype=np.int32)
+    every_word = Lexicon(size, np.full_like(ids, size), ids, np.ones(size, np.uint8))
+    lowered = lower(cut(checkpoint, spec), spec, folder)
+    return package(folder, checkpoint, spec, lowered, dict.fromkeys(spec.directions, every_word))
