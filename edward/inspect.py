@@ -7,7 +7,7 @@ from pathlib import Path
 from edward.evaluate.routing import expert_use
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.config import ModelConfig
-from edward.model.counting import count_parameters
+from edward.model.weights import count_parameters
 from edward.progress import SILENT, Progress
 from edward.store.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, read_lexicons
 from edward.store.locations import find_model, is_bundle

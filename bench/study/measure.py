@@ -10,7 +10,7 @@ from edward.evaluate.routing import expert_use, overshoot
 from edward.evaluate.tuning import perplexity, tuned
 from edward.inference.dials import Dials
 from edward.inference.reference import reference_search
-from edward.model.counting import count_parameters
+from edward.model.weights import count_parameters
 from edward.store.checkpoint import Checkpoint
 from edward_runtime.directions import languages_of
 from edward_runtime.translator import Translator

@@ -11,7 +11,7 @@ from torch import Tensor
 from edward.data.prepare.batches import Batch, pair_batches
 from edward.data.read.corpus import SamplePair
 from edward.inference.dials import AS_TRAINED, Dials
-from edward.model.block import MixtureOfExperts, Pass
+from edward.model.experts import MixtureOfExperts, Pass
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint
 

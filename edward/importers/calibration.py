@@ -17,9 +17,9 @@ from edward.data.prepare.batches import Batch
 from edward.data.prepare.training_data import TrainingText
 from edward.data.prepare.vocabulary import uniform_sample
 from edward.data.read.corpus import SamplePair
-from edward.model.block import FeedForward, Pass
-from edward.model.skeleton import skeleton
+from edward.model.experts import FeedForward, Pass
 from edward.model.transformer import Transformer
+from edward.model.weights import skeleton
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
 

@@ -1,4 +1,4 @@
-"""Multi-head attention with a cache."""
+"""Multi-head attention with a cache, and the recurrent unit that can stand in for it."""
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +8,8 @@ from edward.model.config import ModelConfig
 
 KeysValues = tuple[Tensor, Tensor]
 """Each [batch, head, position, head size]."""
+Past = tuple[Tensor, ...]
+"""What a decoder layer keeps of its tokens: keys and values, or one cell of [batch, 1, size]."""
 
 # Finite, so that no precision turns a masked score into NaN.
 MASKED = -1e4
@@ -32,7 +34,7 @@ def attend(query_btd: Tensor, memory: KeysValues, bias: Tensor | None, heads: in
 
 
 def attend_to_self(
-    projected_bt3d: Tensor, past: KeysValues | None, bias: Tensor | None, heads: int
+    projected_bt3d: Tensor, past: Past | None, bias: Tensor | None, heads: int
 ) -> tuple[Tensor, KeysValues]:
     """Attend over the past and the new positions; return the result and the longer cache."""
     query_btd, key_btd, value_btd = projected_bt3d.chunk(3, dim=-1)
@@ -64,10 +66,31 @@ class SelfAttention(nn.Module):
         self.output = nn.Linear(inner, config.size, config.biases)
 
     def forward(
-        self, x_btd: Tensor, bias: Tensor | None, past: KeysValues | None = None
+        self, x_btd: Tensor, bias: Tensor | None, past: Past | None = None
     ) -> tuple[Tensor, KeysValues]:
         mixed_btd, present = attend_to_self(self.query_key_value(x_btd), past, bias, self.heads)
         return self.output(mixed_btd), present
+
+
+class SSRU(nn.Module):
+    """The simpler simple recurrent unit (Kim et al., 2019)."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.candidate_forget = nn.Linear(config.size, 2 * config.size, config.biases)
+
+    def forward(self, x_btd: Tensor, bias: None, past: Past | None) -> tuple[Tensor, Past]:
+        """Without a past, `x_btd` is a whole sentence. With one, it is routings of one token."""
+        candidate_btd, forget_btd = self.candidate_forget(x_btd).chunk(2, dim=-1)
+        forget_btd = torch.sigmoid(forget_btd)
+        if past is not None:
+            cell_btd = candidate_btd + forget_btd * (past[0] - candidate_btd)
+            return F.relu(cell_btd), (cell_btd,)
+        cells = [torch.zeros_like(x_btd[:, 0], dtype=torch.float32)]
+        steps = zip(candidate_btd.unbind(1), forget_btd.unbind(1), strict=True)
+        for candidate_bd, forget_bd in steps:
+            cells.append(candidate_bd + forget_bd * (cells[-1] - candidate_bd))
+        return F.relu(torch.stack(cells[1:], dim=1)), (cells[-1][:, None],)
 
 
 class CrossAttention(nn.Module):

@@ -35,6 +35,8 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """The expert beside the routed ones: modulated by the direction, the same for all, or none."""
     vocabulary_size: Positive = 32_000
     """Pieces to learn; a small corpus may give fewer."""
+    source_vocabulary_size: Count = 0
+    """Above 0, sources have pieces of their own, and `vocabulary_size` counts the targets'."""
     max_length: Annotated[int, Meta(ge=8)] = 256
     """Most tokens in a sentence, its end token and any prefix included."""
     direction_size: Positive = 32
@@ -50,13 +52,23 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     narrowing: Literal["psi", "repair", "none"] = "psi"
     """What makes up for the hidden units that a width leaves out: the factor ψ, a learned
     correction of the output weights for each of the narrower widths, or nothing."""
+    decoder: Literal["attention", "ssru"] = "attention"
+    """How the decoder sees its earlier tokens: by attention, or through one vector a layer."""
     activation: Activation = "silu"
     gated: bool = True
     norm: Literal["layer", "rms"] = "layer"
     norm_placement: Literal["pre", "post"] = "pre"
     norm_epsilon: Annotated[float, Meta(gt=0)] = 1e-5
     max_distance: Count = 0
-    """Self-attention has a learned bias for each distance up to this; 0 gives sinusoids instead."""
+    """Self-attention has a learned bias for each distance up to this; 0 gives `positions`."""
+    positions: Literal["sinusoids", "marian", "learned"] = "sinusoids"
+    """Marian's sinusoids, which M2M-100 has too, end at exactly 1/10,000, and ours a step short."""
+    position_offset: Count = 0
+    """The first token's position in the sinusoids."""
+    embedding_norm: bool = False
+    """Whether each side's embedded tokens go through a norm."""
+    zero_start: bool = False
+    """Whether the decoder's first token is embedded as zeros."""
     attention_size: Count = 0
     """Of all heads together; 0 is the same as `size`."""
     biases: bool = False
@@ -86,6 +98,10 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     @property
     def head_size(self) -> int:
         return (self.attention_size or self.size) // self.heads
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.decoder == "ssru"
 
     @property
     def exits(self) -> tuple[int, ...]:

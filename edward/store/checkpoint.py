@@ -14,8 +14,8 @@ from torch import Tensor
 
 from edward.data.read.corpus import SamplePair
 from edward.model.config import ModelConfig
-from edward.model.skeleton import skeleton
 from edward.model.transformer import Transformer
+from edward.model.weights import skeleton
 from edward.progress import SILENT, Progress
 from edward.store.locations import CONFIG_FILE, WEIGHTS_FILE, find_model, is_bundle, is_starter
 from edward_runtime.bundle.documents import format_document, read_document
@@ -25,6 +25,7 @@ from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
 FORMAT_VERSION = 1
 VOCABULARY_FILE = "vocabulary.model"
+SOURCE_VOCABULARY_FILE = "source_vocabulary.model"
 SEGMENTER_FILES = ("source.model", "target.model")
 SAMPLE_FILE = "valid.jsonl"
 SHORTLIST_FILE = "shortlist.bin"
@@ -41,6 +42,8 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     """Whether sources and targets are cut into pieces by a SentencePiece model each."""
     prefixes: tuple[tuple[str, ...], ...] = ()
     """For each direction, the pieces that open a source; or none at all."""
+    target_prefixes: tuple[tuple[str, ...], ...] = ()
+    """Likewise, the pieces that the decoder is fed after its start."""
     licence: str = ""
     credits: tuple[str, ...] = ()
     """With the licence, these go on into every model and bundle made from this one."""
@@ -48,7 +51,7 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     """For each direction, the pairs that it was trained on, where that is known."""
 
     def __post_init__(self) -> None:
-        if len(self.prefixes) not in (0, len(self.directions)):
+        if not {len(self.prefixes), len(self.target_prefixes)} <= {0, len(self.directions)}:
             raise ValueError("it needs as many prefixes as directions")
 
 
@@ -91,8 +94,8 @@ def load_checkpoint(model: str | Path | None, progress: Progress = SILENT) -> Ch
     digest = hashlib.sha256(content)
     for serialized in vocabulary_files(vocabulary).values():
         digest.update(serialized)
-    if description.prefixes:
-        digest.update(msgspec.json.encode(description.prefixes))
+    for prefixes in filter(None, (description.prefixes, description.target_prefixes)):
+        digest.update(msgspec.json.encode(prefixes))
     # As stored, so that a field which a later release adds does not change an old hash.
     stored = msgspec.json.decode((path / CONFIG_FILE).read_bytes())
     digest.update(msgspec.json.encode([stored["directions"], stored["model"]], order="sorted"))
@@ -120,9 +123,11 @@ def read_lexicons(path: Path) -> dict[str, Lexicon]:
     if not (path / SHORTLIST_FILE).exists():
         return {}
     description = read_description(path)
+    sources, targets = description.model.source_vocabulary_size, description.model.vocabulary_size
     with reading(path / SHORTLIST_FILE) as file:
-        lexicons = parse_lexicons(file.read_bytes(), len(description.directions))
-        if lexicons[0].pieces != description.model.vocabulary_size:
+        directions = len(description.directions)
+        lexicons = parse_lexicons(file.read_bytes(), directions, targets if sources else 0)
+        if lexicons[0].pieces != (sources or targets):
             raise ValueError("it was learned for another vocabulary")
     paired = zip(description.directions, lexicons, strict=True)
     return {direction: lexicon for direction, lexicon in paired if len(lexicon.word_n)}
@@ -135,7 +140,10 @@ def write_vocabulary(folder: Path, vocabulary: Vocabulary) -> None:
 
 def vocabulary_files(vocabulary: Vocabulary) -> dict[str, bytes]:
     segmenters = zip(SEGMENTER_FILES, vocabulary.segmenters, strict=False)
-    return {VOCABULARY_FILE: vocabulary.serialized} | {name: s.serialized for name, s in segmenters}
+    files = {VOCABULARY_FILE: vocabulary.serialized}
+    if vocabulary.source_serialized:
+        files[SOURCE_VOCABULARY_FILE] = vocabulary.source_serialized
+    return files | {name: segmenter.serialized for name, segmenter in segmenters}
 
 
 def write_tensors(
@@ -163,11 +171,21 @@ def _read_vocabulary(path: Path, description: Description) -> Vocabulary:
     for name in SEGMENTER_FILES if description.segmenters else ():
         with reading(path / name) as file:
             segmenters.append(Segmenter(file.read_bytes(), str(file)))
+    config, source = description.model, None
+    if config.source_vocabulary_size:
+        with reading(path / SOURCE_VOCABULARY_FILE) as file:
+            source = file.read_bytes()
+            _check_size(Vocabulary(source, str(file)), config.source_vocabulary_size)
     with reading(path / VOCABULARY_FILE) as file:
-        vocabulary = Vocabulary(file.read_bytes(), str(file), segmenters, description.prefixes)
-        if len(vocabulary) != description.model.vocabulary_size:
-            raise ValueError(f"its {len(vocabulary)} pieces are not what {CONFIG_FILE} says")
+        prefixes = description.prefixes, description.target_prefixes
+        vocabulary = Vocabulary(file.read_bytes(), str(file), segmenters, *prefixes, source)
+        _check_size(vocabulary, config.vocabulary_size)
     return vocabulary
+
+
+def _check_size(vocabulary: Vocabulary, pieces: int) -> None:
+    if len(vocabulary) != pieces:
+        raise ValueError(f"its {len(vocabulary)} pieces are not what {CONFIG_FILE} says")
 
 
 def with_weights(description: Description, weights: Mapping[str, Tensor]) -> Transformer:

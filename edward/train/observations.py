@@ -7,7 +7,7 @@ import torch
 
 from edward.data.prepare.batches import Batch
 from edward.evaluate.routing import expert_shares
-from edward.model.block import MixtureOfExperts
+from edward.model.experts import MixtureOfExperts
 from edward.model.router import ThresholdRouter
 from edward.model.transformer import Transformer
 

@@ -11,7 +11,7 @@ from edward.data.prepare.lexicon import learn_lexicons
 from edward.data.prepare.tokenized import TrainingSet
 from edward.data.prepare.vocabulary import learn_vocabulary
 from edward.model.transformer import Transformer
-from edward.model.upcycling import inherited_weights
+from edward.model.weights import inherited_weights
 from edward.progress import Progress
 from edward.store.checkpoint import Description, read_lexicons
 from edward.store.locations import find_model

@@ -6,7 +6,7 @@ import pytest
 from msgspec import structs
 
 from edward.model.config import ModelConfig
-from edward.model.counting import count_parameters
+from edward.model.weights import count_parameters
 from edward.progress import SILENT
 from edward_bench import Benchmark, Measurement, Preset
 from edward_bench.devices import host

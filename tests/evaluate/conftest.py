@@ -2,7 +2,7 @@ import pytest
 from msgspec import structs
 
 from edward.model.transformer import Transformer
-from edward.model.upcycling import inherited_weights
+from edward.model.weights import inherited_weights
 from edward.store.checkpoint import load_checkpoint, write_checkpoint
 
 

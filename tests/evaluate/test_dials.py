@@ -13,7 +13,7 @@ from edward.evaluate import Dials, evaluate
 from edward.evaluate.routing import overshoot
 from edward.evaluate.tuning import perplexity, settle
 from edward.inference.reference import reference_search
-from edward.model.block import Pass
+from edward.model.experts import Pass
 from edward.starter import sample_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from edward.data.prepare.batches import pair_batches
 from edward.importers.calibration import fit_repair, rank_units
-from edward.model.block import Pass
+from edward.model.experts import Pass
 from edward.model.transformer import Transformer
-from edward.model.upcycling import upcycled_weights
+from edward.model.weights import upcycled_weights
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train import train

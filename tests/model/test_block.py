@@ -4,9 +4,8 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.model.block import MixtureOfExperts, Pass
 from edward.model.config import ModelConfig
-from edward.model.experts import Experts
+from edward.model.experts import Experts, MixtureOfExperts, Pass
 
 CONFIG = ModelConfig(size=16, heads=2, widths=(4, 8, 32), direction_size=4)
 

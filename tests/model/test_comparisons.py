@@ -8,12 +8,10 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from edward.inference.dials import Dials
-from edward.model.block import MixtureOfExperts, Pass
 from edward.model.config import ModelConfig
-from edward.model.counting import count_parameters
-from edward.model.experts import Experts
+from edward.model.experts import Experts, MixtureOfExperts, Pass
 from edward.model.transformer import Transformer
-from edward.model.upcycling import inherited_weights
+from edward.model.weights import count_parameters, inherited_weights
 from edward_export.variant.folding import fold
 from edward_runtime import EdwardError
 
@@ -133,7 +131,7 @@ def test_a_folded_block_computes_the_same(routing, router, config, dials, direct
     run = Pass(4, None, dials=dials, noise_te=noise_te)
     expected = block(x_bsd, direction_bc[[directions - 1] * 2], torch.ones(2, 9), run)
     folded = fold(block, direction_bc[:directions], 4, routing, dials)
-    output = folded(x_bsd, torch.tensor([directions - 1]), noise_te)
+    output = folded(x_bsd, torch.tensor([directions - 1]), torch.ones(2, 9), run)
     torch.testing.assert_close(output, expected, atol=1e-3, rtol=1e-4)
 
 

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -8,9 +6,8 @@ from hypothesis import strategies as st
 
 from edward.inference.dials import Dials
 from edward.inference.reference import Reference
-from edward.model.attention import padding_bias
-from edward.model.block import Pass
 from edward.model.config import ModelConfig
+from edward.model.experts import Pass
 from edward.model.transformer import Transformer
 from edward_runtime.search.backend import pad
 
@@ -34,32 +31,23 @@ def predictions(model, dials, sources=SOURCES):
 
 def one_routing_at_a_time(model, dials, source):
     """Each is an ordinary step after the clean cache, and only the first one's cache is kept."""
-    direction_1, real_1s = torch.tensor([0]), torch.ones(1, len(source), dtype=torch.bool)
-    run, source_bias = Pass(8, direction_1, dials=dials), padding_bias(real_1s)
-    x_1sd = model.embedding(torch.tensor([source]), torch.arange(len(source)), direction_1)
-    memories = model.encode(x_1sd, source_bias, model.mixer(real_1s, run))
-    pasts, noise_plne = [None] * len(memories), Reference(model, 8, dials).noise_plne
+    real_1s = torch.ones(1, len(source), dtype=torch.bool)
+    run = Pass(8, torch.tensor([0]), dials=dials)
+    memories = model.encode(torch.tensor([source]), real_1s, run)
+    pasts, noise_plne = model.empty_pasts(memories), Reference(model, 8, dials).noise_plne
     for position, token in enumerate(TARGET):
-        position_1, probabilities, caches = torch.tensor([position]), [], []
-        for noise_le in noise_plne[position].unbind(1):
-            x_11d = model.embedding(torch.tensor([[token]]), position_1, direction_1)
-            bias = model.step_bias(position_1, pasts[0])
-            caches.append([])
-            for layer, past, memory, noise_e in zip(
-                model.decoder, pasts, memories, noise_le, strict=True
-            ):
-                mix = model.mixer(torch.ones(1, 1), replace(run, noise_te=noise_e))
-                x_11d, present = layer(x_11d, past, bias, memory, source_bias, mix)
-                caches[-1].append(present)
-            probabilities.append(model.embedding.logits(model.decoder_norm(x_11d)).softmax(-1))
-        pasts = caches[0]
-        yield torch.stack(probabilities).mean(0).flatten()
+        fed = torch.tensor([token]), torch.tensor([position]), pasts, memories, real_1s, run
+        steps = [model.step(*fed, noise_lne=one) for one in noise_plne[position].split(1, dim=1)]
+        pasts = steps[0][1]
+        states_nd = torch.cat([state_11d[0] for state_11d, _ in steps])
+        yield model.embedding.logits(states_nd).softmax(-1).mean(0)
 
 
 @settings(max_examples=25)
 @given(
     router=st.sampled_from(["threshold", "top_k"]),
     layers=st.integers(1, 3),
+    decoder=st.sampled_from(["attention", "ssru"]),
     max_distance=st.sampled_from([0, 2]),
     norm_placement=st.sampled_from(["pre", "post"]),
     dials=st.builds(

@@ -9,7 +9,14 @@ from hypothesis import strategies as st
 from edward_runtime.search.search import Search, highest, length_batches, log_softmax
 
 PAD, START, END, SIZE = 0, 1, 2, 4
-VOCABULARY = SimpleNamespace(pad=PAD, start=START, end=END, frame=lambda ids, _: [*ids, END])
+
+
+def opening_with(*opening):
+    framing = {"frame": lambda ids, _: [*ids, END], "opening": lambda _: opening}
+    return SimpleNamespace(pad=PAD, end=END, opening_length=len(opening), **framing)
+
+
+VOCABULARY = opening_with(START)
 sentences = st.lists(st.lists(st.integers(3, 99), min_size=1, max_size=4), min_size=1, max_size=4)
 
 
@@ -41,13 +48,13 @@ def mean_log_probability(source, output):
     return np.mean(steps)
 
 
-@given(sentences)
-def test_greedy_search_takes_the_likeliest_token_until_the_end(sources):
-    outputs = Search(Chaotic([]), VOCABULARY, 6).run(sources, 0)
+@given(sentences, st.sampled_from([[START], [END, 3]]))
+def test_greedy_search_takes_the_likeliest_token_until_the_end(sources, opening):
+    outputs = Search(Chaotic([]), opening_with(*opening), 6).run(sources, 0)
     for source, output in zip(sources, outputs, strict=True):
         expected = []
-        while len(expected) < 5:
-            if (token := logits_after([*source, END, START, *expected]).argmax()) == END:
+        while len(opening + expected) < 6:
+            if (token := logits_after([*source, END, *opening, *expected]).argmax()) == END:
                 break
             expected.append(token)
         assert output == expected

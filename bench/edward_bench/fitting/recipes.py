@@ -13,7 +13,7 @@ from edward.evaluate.tuning import perplexity
 from edward.inference.dials import Dials
 from edward.inference.reference import reference_search
 from edward.model.config import ModelConfig
-from edward.model.counting import count_parameters
+from edward.model.weights import count_parameters
 from edward.store.checkpoint import Checkpoint, read_lexicons, vocabulary_files
 from edward_bench.measure.bandwidth import BYTES_A_WEIGHT, Traffic
 from edward_export.quantise.rounding import INT4_GROUP

@@ -13,9 +13,8 @@ from torch import nn
 
 from edward.data.prepare.batches import pair_batches
 from edward.data.read.corpus import SamplePair
-from edward.model.block import Pass
 from edward.model.config import ModelConfig
-from edward.model.experts import Experts
+from edward.model.experts import Experts, Pass
 from edward.model.router import Router
 from edward.model.transformer import Transformer
 from edward_runtime.text.vocabulary import Vocabulary

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from edward.data.prepare.batches import Batch
-from edward.model.block import Pass
 from edward.model.config import ModelConfig
+from edward.model.experts import Pass
 from edward.model.router import Routing
 from edward.model.transformer import Transformer
 from edward.train.loss.prediction import prediction_loss

@@ -2,18 +2,17 @@
 
 import copy
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from edward.model.attention import KeysValues, padding_bias
-from edward.model.block import Block
+from edward.model.attention import KeysValues, Past
+from edward.model.experts import Block
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint
 from edward_export.quantise.rounding import INT4_GROUP
 from edward_export.spec import BundleSpec
-from edward_export.variant.folding import fold
+from edward_export.variant.folding import fold, folded_pass
 from edward_export.variant.rescaling import measure, rescale
 from edward_runtime.bundle.manifest import Port
 
@@ -69,8 +68,7 @@ class Variant(nn.Module):
         ]
 
     def encode(self, source_bs: Tensor, real_bs: Tensor, direction_1: Tensor) -> list[KeysValues]:
-        x_bsd = self.model.embedding(source_bs, torch.arange(source_bs.size(1)), direction_1)
-        return self.model.encode(x_bsd, padding_bias(real_bs), partial(_mix, direction_1))
+        return self.model.encode(source_bs, real_bs, folded_pass(direction_1))
 
     def state(
         self,
@@ -79,27 +77,15 @@ class Variant(nn.Module):
         real_bs: Tensor,
         direction_1: Tensor,
         memories: Sequence[KeysValues],
-        pasts: Sequence[KeysValues],
+        pasts: Sequence[Past],
         key_position_p: Tensor | None = None,
-    ) -> tuple[Tensor, list[KeysValues]]:
-        """What the next token is scored by, as [batch, size], and the longer cache.
-
-        A padded past needs `key_position_p`: the position of each key, the new one's too.
-        """
-        if key_position_p is None:
-            target_bias = self.model.step_bias(position_1, pasts[0])
-        else:
-            target_bias = self.model.target_bias(position_1, key_position_p)
-        layers = range(len(self.model.decoder))  # A tracer can index an input, but not iterate it.
-        x_btd, presents = self.model.decode(
-            self.model.embedding(token_b[:, None], position_1, direction_1),
-            [pasts[layer] for layer in layers],
-            target_bias,
-            [memories[layer] for layer in layers],
-            padding_bias(real_bs),
-            partial(_mix, direction_1),
+    ) -> tuple[Tensor, list[Past]]:
+        """What the next token is scored by, as [batch, size], and the pasts with this one."""
+        run = folded_pass(direction_1)
+        state_b1d, presents = self.model.step(
+            token_b, position_1, pasts, memories, real_bs, run, key_position_p=key_position_p
         )
-        return x_btd.flatten(1), presents
+        return state_b1d.flatten(1), presents
 
     def logits(self, state_bd: Tensor) -> Tensor:
         return self.model.embedding.logits(state_bd)
@@ -111,17 +97,13 @@ class Variant(nn.Module):
         real_bs: Tensor,
         direction_1: Tensor,
         memories: Sequence[KeysValues],
-        pasts: Sequence[KeysValues],
+        pasts: Sequence[Past],
         key_position_p: Tensor | None = None,
-    ) -> tuple[Tensor, list[KeysValues]]:
+    ) -> tuple[Tensor, list[Past]]:
         state_bd, presents = self.state(
             token_b, position_1, real_bs, direction_1, memories, pasts, key_position_p
         )
         return self.logits(state_bd), presents
-
-
-def _mix(direction_1: Tensor, block: nn.Module, x_btd: Tensor) -> Tensor:
-    return block(x_btd, direction_1)
 
 
 @torch.no_grad()
@@ -140,6 +122,7 @@ def cut(checkpoint: Checkpoint, spec: BundleSpec) -> Variant:
     tags = model.embedding.directions
     replacements[id(tags)] = nn.Parameter(tags[kept], requires_grad=False)
     folded = copy.deepcopy(model, replacements)
-    del folded.direction_embedding
+    # Folded blocks have a table by direction, so they take its index.
+    folded.set_submodule("direction_embedding", nn.Identity())
     rescale(folded, measure(checkpoint, spec.width, depth))
     return Variant(folded, spec.shortlist).eval()

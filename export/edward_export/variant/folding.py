@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.model.attention import MASKED
-from edward.model.block import Block, FeedForward, MixtureOfExperts
-from edward.model.experts import Units, activate
+from edward.model.experts import Block, FeedForward, MixtureOfExperts, Pass, Units, activate
 from edward.model.router import ThresholdRouter
 
 
@@ -114,7 +113,7 @@ class PlainBlock(nn.Module):
         super().__init__()
         self.shared = Expert(block.shared.cut(width).joined(), block.bias)
 
-    def forward(self, x_btd: Tensor, direction_1: Tensor) -> Tensor:
+    def forward(self, x_btd: Tensor, direction_1: Tensor, real_bt: Tensor, run: Pass) -> Tensor:
         return self.shared(x_btd)
 
 
@@ -173,8 +172,8 @@ class DenseBlock(nn.Module):
         self.damping = block.damping if shared else None
         self.by_expert = (self.down.shape[1] // width, width)
 
-    def forward(self, x_btd: Tensor, direction_1: Tensor, noise_te: Tensor | None = None) -> Tensor:
-        gate_bte = self.router(x_btd, direction_1, noise_te)
+    def forward(self, x_btd: Tensor, direction_1: Tensor, real_bt: Tensor, run: Pass) -> Tensor:
+        gate_bte = self.router(x_btd, direction_1, run.noise_te)
         if self.damping is not None:
             gate_bte = F.pad(gate_bte, (0, 1), value=self.damping)
         hidden_btw = self.hidden(x_btd)
@@ -214,9 +213,9 @@ class SparseBlock(nn.Module):
             self.shared = _NoExpert(block.bias)
         self.routed = Branches(map(Expert, _fold_routed(block, width, dials).apart()))
 
-    def forward(self, x_btd: Tensor, direction_1: Tensor, noise_te: Tensor | None = None) -> Tensor:
+    def forward(self, x_btd: Tensor, direction_1: Tensor, real_bt: Tensor, run: Pass) -> Tensor:
         modulated_btd = self.modulation(x_btd, direction_1) if self.modulation else x_btd
-        gate_bte = self.router(x_btd, direction_1, noise_te)
+        gate_bte = self.router(x_btd, direction_1, run.noise_te)
         return self.routed(self.shared(modulated_btd), x_btd, gate_bte)
 
 
@@ -229,6 +228,11 @@ class _NoExpert(nn.Module):
 
     def forward(self, x_btd: Tensor) -> Tensor:
         return x_btd * 0.0 if self.down_bias is None else x_btd * 0.0 + self.down_bias
+
+
+def folded_pass(direction_1: Tensor) -> Pass:
+    """Folded blocks have their width and dials built in, and heed only its noise."""
+    return Pass(0, direction_1)
 
 
 def fold(

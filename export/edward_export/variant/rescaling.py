@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from edward.data.prepare.batches import collate
 from edward.data.prepare.tokenized import Example
-from edward.model.block import Pass
+from edward.model.experts import Pass
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint
 
@@ -19,7 +19,14 @@ from edward.store.checkpoint import Checkpoint
 _PEAK = 128
 _OUTLIER = 8  # Times the median channel.
 _PROBE_LENGTHS = (2, 4, 8, 16, 24, 32)
-_WRITERS = (".output.weight", ".output.bias", ".down", ".down_bias", "embedding.directions")
+_WRITERS = (
+    ".output.weight",
+    ".output.bias",
+    ".down",
+    ".down_bias",
+    ".directions",
+    ".source_tokens",
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ def measure(checkpoint: Checkpoint, width: int, depth: int | None = None) -> Mag
     """On random sentences: the largest values sit in a few channels, whatever the text."""
     model = checkpoint.model.at_depth(depth)
     peaks, seeded = [1.0], torch.Generator().manual_seed(0)
-    size = model.config.vocabulary_size
+    size = min(model.config.vocabulary_size, len(checkpoint.vocabulary.source))
     sides = (torch.randint(size, (2, n), generator=seeded).tolist() for n in _PROBE_LENGTHS)
     batch = collate([Example(a, b, 0) for a, b in sides], checkpoint.vocabulary)
 
@@ -59,6 +66,8 @@ def _shrink_residual(model: Transformer, peak: float) -> None:
     """T5's stream overflows fp16. RMS norms hide a factor on all that is added to it."""
     config = model.config
     if (config.norm, config.norm_placement) != ("rms", "pre") or not config.max_distance:
+        return
+    if config.is_recurrent or config.embedding_norm:  # They add to it past any of the writers.
         return
     factor = 2.0 ** -max(0, math.ceil(math.log2(peak / _PEAK)))
     model.embedding.scale *= factor

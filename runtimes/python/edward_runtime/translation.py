@@ -108,7 +108,7 @@ class PlannedTranslation(Translation):
     def _answer(self, request: Request, output: list[int]) -> str | list[Part]:
         vocabulary = self.search.vocabulary
         output = list(until_loop(output, request.source, vocabulary))
-        if len(output) == self.search.max_length - 1:
+        if len(output) == self.search.longest_target:
             return self.planner.halve(request)
         text = self.planner.finish(request, vocabulary.decode(output))
         return self.planner.replan(request) if text is None else text
@@ -121,7 +121,7 @@ class PlannedTranslation(Translation):
                 yield from self._fulfil([[part]])
 
     def _is_final_as_written(self, request: Request) -> bool:
-        has_room = self.search.length_cap(request.source) < self.search.max_length - 1
+        has_room = self.search.length_cap(request.source) < self.search.longest_target
         is_plain = request.passage.opens_sentence and not request.is_checked
         return self.effort.beam == self.effort.samples == 1 and has_room and is_plain
 

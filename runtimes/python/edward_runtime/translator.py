@@ -182,7 +182,8 @@ def load_search(bundle: Bundle, threads: int = 1, roster: Roster | None = None) 
     vocabulary = load_vocabulary(bundle)
     roster = roster or stored_roster(bundle)
     noise_plne = _noise(bundle, roster) if roster and roster.routings > 1 else None
-    backend = load_backend(bundle, threads, noise_plne)
+    target_pieces = 0 if vocabulary.is_shared else len(vocabulary)
+    backend = load_backend(bundle, threads, noise_plne, target_pieces)
     return Search(backend, vocabulary, bundle.manifest.limits.max_length)
 
 
@@ -210,7 +211,10 @@ def load_vocabulary(bundle: Bundle) -> Vocabulary:
     manifest = bundle.manifest
     table, *others = map(bundle.file, (manifest.vocabulary, *(manifest.segmenters or ())))
     segmenters = [Segmenter(file.read_bytes(), str(file)) for file in others]
-    return Vocabulary(table.read_bytes(), str(table), segmenters, manifest.prefixes)
+    own = manifest.source_vocabulary
+    source = bundle.file(own).read_bytes() if own else None
+    prefixes = manifest.prefixes, manifest.target_prefixes
+    return Vocabulary(table.read_bytes(), str(table), segmenters, *prefixes, source)
 
 
 def load_rules(bundle: Bundle) -> TextRules:

@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
 from edward.model.attention import DistanceBias, SelfAttention
-from edward.model.block import FeedForward
+from edward.model.experts import FeedForward
 from edward.model.transformer import DecoderLayer, Layer, Transformer
 from edward_runtime.text.vocabulary import Vocabulary
 

@@ -174,10 +174,14 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """A graph's `direction` input is an index into this list."""
     limits: Limits
     vocabulary: str
+    source_vocabulary: str | None = None
+    """The sources' own pieces, which leaves `vocabulary` to the targets."""
     segmenters: tuple[str, str] | None = None
     """SentencePiece models that cut a source and a target into pieces of `vocabulary`."""
     prefixes: tuple[tuple[str, ...], ...] = ()
     """For each direction, the pieces that go before a source's own; or none at all."""
+    target_prefixes: tuple[tuple[str, ...], ...] = ()
+    """Likewise, the pieces that the decoder is fed after its start."""
     text_rules: str
     """The file of tables for text handling."""
     graphs: Graphs
@@ -193,9 +197,10 @@ class Manifest(Struct, frozen=True, kw_only=True):
     files: dict[str, File]
 
     def __post_init__(self) -> None:
-        if len(self.prefixes) not in (0, len(self.directions)):
+        if not {len(self.prefixes), len(self.target_prefixes)} <= {0, len(self.directions)}:
             raise ValueError("it needs as many prefixes as directions")
-        if any(len(prefix) + 1 >= self.limits.max_length for prefix in self.prefixes):
+        prefixes = self.prefixes + self.target_prefixes
+        if any(len(prefix) + 1 >= self.limits.max_length for prefix in prefixes):
             raise ValueError("a prefix leaves no room for a sentence")
         if len(self.graphs.encode.word_inputs) != bool(self.shortlist):
             raise ValueError("its shortlist does not fit encode's inputs")

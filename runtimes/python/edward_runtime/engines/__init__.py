@@ -23,13 +23,18 @@ def check_engine(bundle: Bundle) -> None:
         module.check(bundle)
 
 
-def load_backend(bundle: Bundle, threads: int, noise_plne: Floats | None = None) -> Backend:
-    """With a roster's noise for each position, the roster's graph runs in place of `step`."""
+def load_backend(
+    bundle: Bundle, threads: int, noise_plne: Floats | None = None, target_pieces: int = 0
+) -> Backend:
+    """With a roster's noise for each position, the roster's graph runs in place of `step`.
+
+    A shortlist needs `target_pieces` where targets have a vocabulary of their own.
+    """
     roster = () if noise_plne is None else (noise_plne,)
     with _module_for(bundle) as module:
         backend = module.load(bundle, threads, *roster)
     if shortlist := bundle.manifest.shortlist:
-        return Shortlisted(backend, _lexicons(bundle, shortlist), shortlist.words)
+        return Shortlisted(backend, _lexicons(bundle, shortlist, target_pieces), shortlist.words)
     return cast(Backend, backend)
 
 
@@ -50,11 +55,11 @@ def _module_for(bundle: Bundle) -> Iterator[ModuleType]:
         ) from error
 
 
-def _lexicons(bundle: Bundle, shortlist: Shortlist) -> tuple[Lexicon, ...]:
+def _lexicons(bundle: Bundle, shortlist: Shortlist, target_pieces: int) -> tuple[Lexicon, ...]:
     content = bundle.file(shortlist.file).read_bytes()
     try:
-        lexicons = parse_lexicons(content, len(bundle.manifest.directions))
-        if shortlist.words > lexicons[0].pieces:
+        lexicons = parse_lexicons(content, len(bundle.manifest.directions), target_pieces)
+        if shortlist.words > lexicons[0].columns:
             raise ValueError(f"it has fewer than {shortlist.words} words")
         return lexicons
     except ValueError as error:

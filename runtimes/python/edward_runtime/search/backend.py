@@ -14,7 +14,7 @@ class Decoding(Protocol):
     """A batch of sentences in mid-translation. It owns their cache."""
 
     def step(self, token_b: Ids) -> Floats:
-        """Feed each row its next token, and get the logits of the one after it."""
+        """Feed each row its next token, and get the logits of the one after it, to keep."""
 
     def select(self, rows: Ids) -> None:
         """Go on with these rows, in this order; a row may repeat."""

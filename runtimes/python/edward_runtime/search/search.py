@@ -8,6 +8,7 @@ import numpy as np
 
 from edward_runtime.errors import Cancelled
 from edward_runtime.search.backend import Backend, Decoding, Floats, Ids, pad
+from edward_runtime.search.shortlist import UNLISTED
 from edward_runtime.text.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
@@ -24,10 +25,16 @@ class Search:
     vocabulary: Vocabulary
     max_length: int
     cancel: Event | None = None
+    banned: int | None = None
+    """A token that is never chosen."""
 
     @property
     def longest_source(self) -> int:
         return self.max_length - self.vocabulary.frame_length
+
+    @property
+    def longest_target(self) -> int:
+        return self.max_length - self.vocabulary.opening_length
 
     def run(self, sources: Sentences, direction: int, beam: int = 1) -> list[list[int]]:
         if beam > 1:
@@ -84,17 +91,24 @@ class Search:
     def _begin(self, sources: Sentences, direction: int) -> tuple[Decoding, Ids]:
         framed = [self.vocabulary.frame(source, direction) for source in sources]
         decoding = self.backend.encode(*pad(framed, self.vocabulary.pad), direction)
-        return decoding, np.full(len(sources), self.vocabulary.start, dtype=np.int64)
+        opening_t1 = np.array(self.vocabulary.opening(direction), dtype=np.int64)[:, None]
+        *forced, token_b = opening_t1.repeat(len(sources), axis=1)
+        for forced_b in forced:
+            self._step(decoding, forced_b)
+        return decoding, token_b
 
     def _step(self, decoding: Decoding, token_b: Ids) -> Floats:
         if self.cancel and self.cancel.is_set():
             raise Cancelled
-        return decoding.step(token_b)
+        logits_bv = decoding.step(token_b)
+        if self.banned is not None:
+            logits_bv[:, self.banned] = UNLISTED
+        return logits_bv
 
     def length_cap(self, source: Sequence[int]) -> int:
         # Tied to the source, so that a model that never stops costs little. Training drops
         # the pairs that are more unequal than this, so no model has learned to write them.
-        return min(3 * len(source) + 10, self.max_length - 1)
+        return min(3 * len(source) + 10, self.longest_target)
 
 
 def _fewest_moves(rows: list[int]) -> list[int]:

@@ -34,21 +34,30 @@ class Lexicon:
     row_n: NDArray[np.int32]
     word_n: NDArray[np.int32]
     weight_n: NDArray[np.uint8]
+    target_pieces: int = 0
+    """Above 0, the words are from a vocabulary of their own, with so many pieces."""
+
+    @property
+    def columns(self) -> int:
+        """The words that there are to choose from."""
+        return self.target_pieces or self.pieces
 
     def choose(self, source_s: Ids, count: int) -> Ids:
         """The `count` best words for a framed source, in rising order."""
         row_r = np.append(source_s, self.pieces).astype(np.int32)
         first_r, last_r = self.row_n.searchsorted([row_r, row_r + 1])
         entries = np.concatenate(list(map(np.arange, first_r, last_r)))
-        score_v = np.zeros(self.pieces, np.int16)
+        score_v = np.zeros(self.columns, np.int16)
         np.maximum.at(score_v, self.word_n[entries], self.weight_n[entries].astype(np.int16))
-        score_v[source_s] = MOST_WEIGHT + 1
+        if not self.target_pieces:
+            score_v[source_s] = MOST_WEIGHT + 1
         least = np.partition(score_v, -count)[-count]
         above, level = np.flatnonzero(score_v > least), np.flatnonzero(score_v == least)
         return np.sort(np.concatenate([above, level[: count - len(above)]]))
 
     def where(self, kept_n: NDArray[np.bool_]) -> "Lexicon":
-        return Lexicon(self.pieces, self.row_n[kept_n], self.word_n[kept_n], self.weight_n[kept_n])
+        row_n, word_n, weight_n = self.row_n[kept_n], self.word_n[kept_n], self.weight_n[kept_n]
+        return Lexicon(self.pieces, row_n, word_n, weight_n, self.target_pieces)
 
 
 def format_lexicons(lexicons: Sequence[Lexicon]) -> bytes:
@@ -60,7 +69,7 @@ def format_lexicons(lexicons: Sequence[Lexicon]) -> bytes:
     return b"".join(np.asarray(p, _NUMBER).tobytes() for p in chain([header, offsets], entries))
 
 
-def parse_lexicons(content: bytes, directions: int) -> tuple[Lexicon, ...]:
+def parse_lexicons(content: bytes, directions: int, target_pieces: int = 0) -> tuple[Lexicon, ...]:
     """Raises ValueError unless `content` is a whole file for so many directions."""
     numbers = np.frombuffer(content, _NUMBER, len(content) // _NUMBER.itemsize)
     if len(numbers) < 3 or numbers[:2].tolist() != [_MAGIC, directions]:
@@ -73,13 +82,15 @@ def parse_lexicons(content: bytes, directions: int) -> tuple[Lexicon, ...]:
     if not is_whole or offsets[0] or offsets[-1] != len(entries) or sizes.min() < 0:
         raise ValueError("its rows do not fit its size")
     word_n = (entries >> _WEIGHT_BITS).astype(np.int32)
-    if word_n.max(initial=0) >= pieces:
+    if word_n.max(initial=0) >= (target_pieces or pieces):
         raise ValueError("it lists a word that the vocabulary lacks")
     row_n = np.repeat(np.tile(np.arange(rows, dtype=np.int32), directions), sizes)
     columns = (
         np.split(c, offsets[rows:-1:rows]) for c in (row_n, word_n, entries.astype(np.uint8))
     )
-    return tuple(Lexicon(pieces, *own) for own in zip(*columns, strict=True))
+    return tuple(
+        Lexicon(pieces, r, w, weight, target_pieces) for r, w, weight in zip(*columns, strict=True)
+    )
 
 
 class ListingBackend(Protocol):
@@ -108,7 +119,7 @@ class Shortlisted:
         lexicon, sources = self.lexicons[direction], zip(source_bs, length_b, strict=True)
         word_bn = np.stack([lexicon.choose(ids[:length], self.words) for ids, length in sources])
         listed = self.backend.encode(source_bs, length_b, direction, word_bn)
-        return _Decoding(listed, word_bn, lexicon.pieces)
+        return _Decoding(listed, word_bn, lexicon.columns)
 
 
 class _Decoding:
