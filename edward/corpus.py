@@ -96,7 +96,7 @@ def _only_direction(opened: Corpus) -> str:
     if len(opened.directions) > 2:
         raise EdwardError(
             f"{opened.name} has text in {', '.join(opened.languages)}.\n"
-            f"Choose two, as in --direction {opened.directions[0]}."
+            f"Choose two, as in `direction={opened.directions[0]!r}`."
         )
     return opened.directions[0]
 
@@ -104,7 +104,7 @@ def _only_direction(opened: Corpus) -> str:
 def _check_output(output: Path, opened: Corpus, progress: Progress) -> None:
     inputs = [file.path for part in opened.splits.values() for file in part.files]
     if output.exists() and any(map(output.samefile, inputs)):
-        raise EdwardError(f"{output} is the corpus itself.\nChoose another --output.")
+        raise EdwardError(f"{output} is the corpus itself.\nChoose another `output`.")
     is_device = output.exists() and not (output.is_file() or output.is_dir())
     if output.suffix.lower() not in (".jsonl", ".ndjson", ".json") and not is_device:
         raise EdwardError(f"{output} would hold JSON Lines.\nGive a name that ends in .jsonl.")

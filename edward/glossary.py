@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from edward.data.read.corpus import open_corpus
+from edward.data.read.corpus import Layout, open_corpus
 from edward.progress import SILENT, Progress
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
@@ -12,11 +12,13 @@ from edward_runtime.text.glossary import Glossary
 __all__ = ["read_glossary"]
 
 
-def read_glossary(path: str | Path, direction: str, progress: Progress = SILENT) -> Glossary:
+def read_glossary(
+    path: str | Path, direction: str, progress: Progress = SILENT, encoding: str | None = None
+) -> Glossary:
     """A table with a column for each language. Without a header, the source comes first."""
     terms: dict[str, str] = {}
     dropped: Counter[str] = Counter()
-    for term, translation in _pairs(Path(path), direction, dropped, progress):
+    for term, translation in _pairs(Path(path), direction, encoding, dropped, progress):
         if terms.setdefault(term, translation) != translation:
             raise EdwardError(
                 f"{path} translates {term!r} both as {terms[term]!r} and as {translation!r}.\n"
@@ -30,18 +32,18 @@ def read_glossary(path: str | Path, direction: str, progress: Progress = SILENT)
         raise EdwardError(f"{path}: {error}") from error
 
 
-class _WithoutFlags(Progress):
-    """Passes on how the table was read, but not the flags of a corpus that would change that."""
+class _WithoutColumns(Progress):
+    """Passes on how the table was read, but not the option of a corpus that would change that."""
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
     def note(self, message: str) -> None:
-        self._progress.note(message.replace("; --columns changes that", ""))
+        self._progress.note(message.replace("; `columns` changes that", ""))
 
 
 def _pairs(
-    path: Path, direction: str, dropped: Counter[str], progress: Progress
+    path: Path, direction: str, encoding: str | None, dropped: Counter[str], progress: Progress
 ) -> list[tuple[str, str]]:
     way_out = (
         f"Give a table with the header {','.join(languages_of(direction))} and, in each row, "
@@ -50,12 +52,15 @@ def _pairs(
     if not path.is_file():
         raise EdwardError(f"the glossary {path} is not a file.\n{way_out}")
     try:
-        corpus = open_corpus(path, directions=[direction], progress=_WithoutFlags(progress))
+        corpus = open_corpus(
+            path, Layout(encoding=encoding), [direction], _WithoutColumns(progress)
+        )
         pairs = list(corpus.pairs(next(iter(corpus.splits)), direction, dropped))
     except EdwardError as error:
         fact, _, advice = str(error).partition("\n")
-        # The flags that settle a corpus do not apply to a glossary.
-        raise EdwardError(f"{fact}\n{way_out if '--' in advice else advice}") from error
+        # Of a corpus's layout, only the encoding can be given for a glossary.
+        applies = "`" not in advice or "`encoding" in advice
+        raise EdwardError(f"{fact}\n{advice if applies else way_out}") from error
     if not pairs:
         raise EdwardError(f"{path} has no terms for {direction}.\n{way_out}")
     return pairs

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from edward.data.read.layout import Layout
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.inference.opened_model import open_model, while_translating
 from edward.progress import SILENT, Progress
@@ -23,6 +24,7 @@ def translate(
     width: int | None = None,
     beam: int = 1,
     glossary: str | Path | Glossary | None = None,
+    encoding: str | None = None,
     raw: bool = False,
     threads: int | None = None,
     device: str = "auto",
@@ -35,6 +37,7 @@ def translate(
     """Yield one translation for each line, in bounded memory.
 
     Lines are read ahead and batched for as long as `is_ready` says that the next needs no wait.
+    `encoding` is that of the files `glossary` and `tune_on`.
     """
     with while_translating():
         opened = open_model(model, threads, device, progress)
@@ -46,12 +49,12 @@ def translate(
         if isinstance(glossary, str | Path):
             from edward.glossary import read_glossary  # Brings in the corpus readers.
 
-            glossary = read_glossary(glossary, direction, progress)
+            glossary = read_glossary(glossary, direction, progress, encoding)
         width = opened.widths[-1] if width is None else width
         if dials.has_auto or dials.changes_gates or tune_on is not None:
             from edward.evaluate.tuning import settle  # Brings in the corpus readers.
 
-            dials = settle(opened, width, dials, tune_on, progress)
+            dials = settle(opened, width, dials, tune_on, progress, Layout(encoding=encoding))
         translator, seed = opened.translator(width, dials), opened.in_effect(width, dials).seed or 0
         for chunk in _chunks([lines] if isinstance(lines, str) else lines, is_ready):
             yield from translator.translate_batch(

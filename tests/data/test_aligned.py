@@ -30,7 +30,7 @@ def test_compressed_sides_are_read_and_damaged_ones_refused(suffix, write, read)
 def test_sides_may_be_saved_differently(encoding, ending, write, read):
     write("c.de", GERMAN.replace("\n", ending).encode(encoding))
     write("c.en", ENGLISH.rstrip())
-    assert read("c").pairs == PAIRS
+    assert read("c", encoding="cp1252").pairs == PAIRS
 
 
 def test_only_the_files_own_ending_ends_a_line(write, read):
@@ -64,6 +64,28 @@ def test_suffixes_name_languages_in_any_spelling(suffixes, write, read, tmp_path
         write(f"c.{suffix}", text)
     assert open_corpus(tmp_path / "c").directions == ["de-en", "en-de"]
     assert read("c").pairs == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("names", "location"),
+    [
+        ("de.txt en.txt", "d"),
+        ("German.TXT English.TXT", "d"),
+        ("de.txt en.txt", "d/en.txt"),
+        ("train_de.txt train_en.txt", "d"),
+        ("ui-de-DE.txt ui-en-US.txt", "d/ui"),
+    ],
+)
+def test_text_files_may_be_named_for_their_languages(names, location, write, read):
+    for name, text in zip(names.split(), (GERMAN, ENGLISH), strict=True):
+        write(f"d/{name}", text)
+    write("d/README.txt", "About")
+    assert read(location).pairs == PAIRS
+
+
+def test_tables_that_are_named_for_a_language_are_no_sides(write, read):
+    write("fr.txt", "en\tfr\nYes\tOui\n")
+    assert read("de.txt", "en\tde\nYes\tJa\n").pairs == [("Ja", "Yes")]
 
 
 def test_columns_name_the_languages_of_other_suffixes(write, read):

@@ -14,11 +14,13 @@ SHAPES = [
 ]
 
 
-@pytest.fixture(params=["jsonl", "parquet"])
+@pytest.fixture(params=["jsonl", "array", "parquet"])
 def dataset(request, write, tmp_path):
     def dataset(*rows):
         if request.param == "jsonl":
             return write("c.jsonl", "\n\n".join(map(json.dumps, rows)))
+        if request.param == "array":
+            return write("c.json", json.dumps(rows, indent=1))
         table = pyarrow.Table.from_pylist(list(rows))
         pyarrow.parquet.write_table(table, tmp_path / "c.parquet", store_schema=False)
         return tmp_path / "c.parquet"
@@ -38,13 +40,13 @@ def test_a_missing_text_is_counted(dataset, read):
 
 def test_source_and_target_take_their_languages_from_the_direction(dataset, read):
     path = dataset({"id": "a", "target": PAIR[1], "source": PAIR[0]})
-    with pytest.raises(EdwardError, match="--columns 'de=source,en=target'"):
+    with pytest.raises(EdwardError, match=r"`columns=.'de=source', 'en=target'.`"):
         read(path)
     assert read(path, asked=["de-en"]).pairs == read(path, columns=("de", "en")).pairs == [PAIR]
 
 
 def test_a_direction_is_not_forced_on_rows_that_state_their_own(dataset, read):
-    with pytest.raises(EdwardError, match="--columns"):
+    with pytest.raises(EdwardError, match="`columns"):
         read(dataset({"src": "Oui", "tgt": "Yes", "src_lang": "fr"}), asked=["de-en"])
 
 
@@ -81,6 +83,28 @@ def test_size_is_refused_just_past_the_limit(dataset, read):
 def test_a_broken_line_is_refused(line, message, read):
     with pytest.raises(EdwardError, match=message):
         read("c.jsonl", '{"de": "Ja", "en": "Yes"}\n' + line)
+
+
+def test_an_array_may_be_longer_than_a_line_may(read):
+    pairs = [(f"{n:ü>200}", f"[{n}],") for n in range(6000)]
+    content = json.dumps([{"de": de, "en": en} for de, en in pairs], ensure_ascii=False)
+    assert read("c.json", content * 2).pairs == pairs * 2
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("", "line 2 .* array's end"),
+        (',\n{"de": "Ja", "en": "Ye', "line 3 .* not a JSON record"),
+        (',\n"Ja"]', "line 3 .* not an object"),
+        (',\n{"de": "' + "x" * 3_000_000 + '"}]', "line 3 .* 1 MB"),
+        ("," + "[" * 500_000, "64 levels"),
+    ],
+    ids=range(5),
+)
+def test_a_broken_array_is_refused(rest, message, read):
+    with pytest.raises(EdwardError, match=message):
+        read("c.json", '[\n{"de": "Ja", "en": "Yes"}' + rest)
 
 
 def test_numbers_stay_as_they_are_written(read):

@@ -11,4 +11,4 @@ def test_a_table_that_names_no_languages_says_how_it_was_read(header, write):
     read_glossary(write("terms.csv", f"{header}Warenkorb,basket\n"), "de-en", progress)
     [note] = notes
     assert "('Warenkorb') as de" in note
-    assert "--columns" not in note
+    assert "`columns" not in note

@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import io
+import re
 import zipfile
 
 import openpyxl
@@ -37,7 +38,7 @@ def as_xlsx(**sheets):
 def test_a_title_empty_rows_and_other_columns_change_nothing(separator, encoding, read):
     rows = [["Strings, release 4"], [], ["ID", "English", "Note", "Deutsch"], ["", "", "", ""]]
     rows += [[number, en, "", de] for number, (de, en) in enumerate(PAIRS)]
-    reading = read("c.csv", as_csv(rows, separator).encode(encoding))
+    reading = read("c.csv", as_csv(rows, separator).encode(encoding), encoding="cp1252")
     assert reading.pairs == PAIRS
     assert "header is in row 3" in reading.notes
 
@@ -71,7 +72,7 @@ def test_words_that_look_like_a_header_are_data_below_one_or_if_columns_says_so(
     ],
 )
 def test_a_refusal_suggests_the_columns_that_hold_sentences(content, columns, read):
-    with pytest.raises(EdwardError, match=f"--columns '{columns}'"):
+    with pytest.raises(EdwardError, match=re.escape(f"`columns={columns.split(',')}`")):
         read("c.tsv", content)
 
 
@@ -100,7 +101,7 @@ def test_quotes_in_a_plain_tsv_are_text_and_join_no_lines(read):
 
 def test_quotes_that_may_be_either_need_the_flag(read):
     content = 'de\ten\n"Ja, gut."\tFine.\n'
-    with pytest.raises(EdwardError, match=r"(?s)line 2 .*--quotes"):
+    with pytest.raises(EdwardError, match=r"(?s)line 2 .*`quotes"):
         read("c.tsv", content)
     assert read("c.tsv", quotes="text").pairs == [('"Ja, gut."', "Fine.")]
     assert read("c.tsv", quotes="csv").pairs == [("Ja, gut.", "Fine.")]
@@ -108,7 +109,7 @@ def test_quotes_that_may_be_either_need_the_flag(read):
 
 def test_a_table_without_a_header_needs_its_languages_from_somewhere(read):
     content = as_csv(PAIRS, "\t")
-    with pytest.raises(EdwardError, match="--columns 'de=1,en=2'"):
+    with pytest.raises(EdwardError, match=r"`columns=.'de=1', 'en=2'.`"):
         read("c.tsv", content)
     for reading in (
         read("c.tsv", columns=("de", "en")),
@@ -120,7 +121,7 @@ def test_a_table_without_a_header_needs_its_languages_from_somewhere(read):
 
 
 def test_two_directions_do_not_say_which_column_is_which(read):
-    with pytest.raises(EdwardError, match="--columns"):
+    with pytest.raises(EdwardError, match="`columns"):
         read("c.tsv", as_csv(PAIRS, "\t"), asked=["de-en", "en-de"])
 
 
@@ -139,13 +140,13 @@ def test_one_named_language_decides_the_order(read):
 
 
 def test_two_separators_that_both_fit_need_the_flag(read):
-    with pytest.raises(EdwardError, match="--separator"):
+    with pytest.raises(EdwardError, match="`separator"):
         read("c.csv", "Ja, gut;Fine\nNa, schön;Well\n", columns=("de", "en"))
     assert read("c.csv", columns=("de", "en"), separator=";").pairs[0] == ("Ja, gut", "Fine")
 
 
 def test_id_is_indonesian_only_above_sentences(read):
-    with pytest.raises(EdwardError, match="--columns"):
+    with pytest.raises(EdwardError, match="`columns"):
         read("c.csv", "id,en\nbutton_ok,OK\nbutton_no,No\n", asked=["de-en"])
     reading = read("c.csv", "id,en\nSelamat pagi,Good morning\n", direction="id-en")
     assert reading.pairs == [("Selamat pagi", "Good morning")]
@@ -153,7 +154,7 @@ def test_id_is_indonesian_only_above_sentences(read):
 
 @pytest.mark.parametrize(("header", "second"), [("en-US,en-GB", "en-GB"), ("en,en", "en#3")])
 def test_a_language_that_is_there_twice_must_be_chosen(header, second, read):
-    with pytest.raises(EdwardError, match=f"(?s)more than once.*{second}.*--columns"):
+    with pytest.raises(EdwardError, match=f"(?s)more than once.*{second}.*`columns"):
         read("c.csv", f"de,{header}\nFarbe,color,colour\n")
     assert read("c.csv", columns=(f"en={second}",)).pairs == [("Farbe", "colour")]
 
@@ -165,11 +166,40 @@ def test_half_empty_rows_are_counted_and_a_repeated_header_is_no_pair(read):
 
 
 @pytest.mark.parametrize(
+    "second",
+    [
+        "de,en\nNein,No",
+        "\ufeffde,en\r\nNein,No",
+        '\ufeff"DE","EN"\nNein,No',
+        "English,German\nNo,Nein",
+        "key,en-US,de-DE\nk,No,Nein",
+        "Strings, release 4\nde,en\nNein,No",
+    ],
+)
+def test_an_appended_file_is_read_by_its_own_header(second, read):
+    reading = read("c.csv", f"Strings, release 4\nde,en\nJa,Yes\n{second}")
+    assert (reading.pairs, reading.dropped) == ([("Ja", "Yes"), ("Nein", "No")], {})
+
+
+def test_languages_beside_a_pair_are_no_header(read):
+    content = "de,en,from,into\nJa,Yes,de,en\nNein,No,de,en\n"
+    assert read("c.csv", content).pairs == [("Ja", "Yes"), ("Nein", "No")]
+
+
+def test_a_table_in_another_code_page_needs_its_name(read):
+    content = "pl,en\nDziękuję,Thanks\n".encode("cp1250")
+    with pytest.raises(EdwardError, match=r"(?s)line 2 of .*c.csv is not UTF-8.*`encoding`"):
+        read("c.csv", content, direction="pl-en")
+    assert read("c.csv", direction="pl-en", encoding="cp1250").pairs == [("Dziękuję", "Thanks")]
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         ("de,en\nJa,Yes\nJa, gut,Fine\n", "line 3 .* has 3 cells"),
         ("de,en,note\nJa, gut,Fine,\n", "line 2 .* has 4 cells"),
         ('de,en\n"Ja,Yes\nNein,No\n', "line 2 .* not valid CSV"),
+        ("de,en\nJa,Yes\nde,fr\nJa,Oui\n", "line 3 .* other languages"),
         ("id,de,en\n1,,Yes\n", "no text under de"),
         ("de,en\n", "holds no pairs"),
         ("", "holds no pairs"),
@@ -180,7 +210,9 @@ def test_a_broken_table_is_refused_at_its_line(content, message, read):
         read("c.csv", content)
 
 
-@pytest.mark.parametrize("layout", [{"columns": ("de", "en=2")}, {"separator": ""}])
+@pytest.mark.parametrize(
+    "layout", [{"columns": ("de", "en=2")}, {"separator": ""}, {"quotes": "x"}, {"encoding": "x"}]
+)
 def test_a_layout_that_makes_no_sense_is_refused(layout):
     with pytest.raises(EdwardError):
         Layout(**layout)

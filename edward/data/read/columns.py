@@ -64,27 +64,29 @@ def find_languages(file: File, samples: Samples, hints: Hints) -> Languages:
         raise EdwardError(f"{file} has no text under {empty[0]}.\nA corpus needs two languages.")
     elif not hints.layout.named_columns and (given := _from_outside(file, samples, own, hints)):
         readings = (f"{_show(label, samples)} as {language}" for label, language in given.items())
-        hints.progress.note(f"{file}: reading {' and '.join(readings)}; --columns changes that.")
+        hints.progress.note(f"{file}: reading {' and '.join(readings)}; `columns` changes that.")
         return given
     columns = ", ".join(_show(label, samples) for label in list(samples)[:8])
     if len(samples) < 2:
         raise EdwardError(f"{file} has text only in {columns}.\nA corpus needs two languages.")
     sides = _two_sides(samples, own) or _likely_sides(samples)
+    if "msgid" in sides and not matching("en", own.values()):  # By gettext's convention.
+        own["msgid"] = "en"
     spare = (code for code in ("de", "en", "fr") if not matching(code, own.values()))
-    example = ",".join(f"{own.get(side) or next(spare)}={side}" for side in sides)
+    example = [f"{own.get(side) or next(spare)}={side}" for side in sides]
     raise EdwardError(
         f"{file} does not say which two languages it holds. It has {columns}.\n"
-        f"Name them, as in --columns '{example}'."
+        f"Give each its own language, in the form `columns={example}`."
     )
 
 
 def assign_languages(
     file: File, own: Languages, hints: Hints, labels: Sequence[str] = ()
 ) -> Languages:
-    """The languages that the file states, but for those that --columns names."""
+    """The languages that the file states, but for those that the layout names."""
     named = _by_name(labels or list(own), hints.layout)
     if hints.layout.columns and not named:
-        hints.progress.note(f"{file} names its languages, and --columns does not apply to it.")
+        hints.progress.note(f"{file} names its languages, and `columns` does not apply to it.")
     taken = set(map(base_language, named.values()))
     return {label: tag for label, tag in own.items() if base_language(tag) not in taken} | named
 
@@ -96,7 +98,7 @@ def choose_label(language: str, languages: Languages, file: File) -> str | None:
     if len(labels) > 1:
         raise EdwardError(
             f"{file} has {language} more than once: as {' and as '.join(labels)}.\n"
-            f"Choose one, as in --columns '{language}={labels[0]}'."
+            f"Choose one, as in `columns={[f'{language}={labels[0]}']}`."
         )
     return labels[0] if labels else None
 
@@ -148,7 +150,10 @@ def _from_outside(file: File, samples: Samples, own: Languages, hints: Hints) ->
     ]
     orders = orders if len(orders) == 1 else []
     if len(hints.directions) == 1:
-        orders.append(languages_of(spell_direction(hints.directions[0])))
+        asked = languages_of(spell_direction(hints.directions[0]))
+        # A catalogue serves both directions, and its msgid is English in either.
+        is_reversed = sides[0] == "msgid" and base_language(asked[1]) == "en"
+        orders.append((asked[1], asked[0]) if is_reversed else asked)
     if sides[0] == "msgid" and sides[1] in own:  # By gettext's convention.
         orders.append(("en", own[sides[1]]))
     stated = {side: tag for side in sides if (tag := column_language(side))}
@@ -177,8 +182,8 @@ def _tag(language: str) -> str:
     if tag := language_tag(language):
         return tag
     raise EdwardError(
-        f"{language!r} in --columns is not a language.\n"
-        "Write --columns de,en or, for columns by name or number, --columns de=NAME,en=NAME."
+        f"{language!r} in `columns` is not a language.\n"
+        "Write `columns=['de', 'en']` or, by name or number, `columns=['de=NAME', 'en=3']`."
     )
 
 

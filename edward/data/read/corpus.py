@@ -1,6 +1,5 @@
 """A corpus: parallel text in any format that we read, with its languages and splits."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Protocol
 from unicodedata import normalize
 
 from edward.data.read.columns import Hints
-from edward.data.read.discovery import find_splits
+from edward.data.read.discovery import find_splits, named_split
 from edward.data.read.files import File
 from edward.data.read.formats.aligned import AlignedFiles
 from edward.data.read.formats.record import Pair
@@ -25,7 +24,6 @@ from edward_runtime.errors import EdwardError
 __all__ = ["Corpus", "Layout", "Pair", "SamplePair", "open_corpus", "shared_directions"]
 
 _HELD_OUT_OF_256 = 26
-_NAMED_AS_TEST = re.compile(r"(?<![a-z])(news|dev)?(te?st|eval|evaluation)(set)?(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,8 @@ class Corpus:
     name: str
     splits: Mapping[str | None, Split]
     """A corpus without splits has the one key None."""
-    is_for_scoring: bool = False
-    """It has no splits, and its name says that it is a test or validation set."""
+    named_as: str | None = None
+    """"test" or "valid", if it has no splits and its files' name says that it is one."""
 
     @cached_property
     def languages(self) -> list[str]:
@@ -63,18 +61,21 @@ class Corpus:
 
     @cached_property
     def directions(self) -> list[str]:
-        """Between two varieties of one language only if there is nothing else."""
+        """Between two varieties of one language only if one of them has no other partner."""
         pairs = [(a, b) for a, b in self._language_pairs if a != b]
-        pairs = [(a, b) for a, b in pairs if base_language(a) != base_language(b)] or pairs
+        across = [(a, b) for a, b in pairs if base_language(a) != base_language(b)]
+        paired = {tag for pair in across for tag in pair}
+        pairs = across + [pair for pair in pairs if not paired.issuperset(pair)]
         return sorted("-".join(short_name(tag, self._tags) for tag in pair) for pair in pairs)
 
     @property
     def is_test_set(self) -> bool:
         """Nothing but one, by its files' names, which a folder or a zip of any name may hold."""
-        if not self.is_for_scoring:
-            return set(self.splits) == {"test"}
-        stems = (file.name.stem.lower() for file in self.splits[None].files)
-        return any(map(_NAMED_AS_TEST.search, stems))
+        return self.named_as == "test" or set(self.splits) == {"test"}
+
+    @property
+    def is_for_scoring(self) -> bool:
+        return self.named_as is not None
 
     def has(self, split: str) -> bool:
         return split in self.splits
@@ -143,12 +144,13 @@ def open_corpus(
 
     If there is just one of `directions`, it names the columns of a file that does not.
     """
-    found, hints = find_splits(Path(location)), Hints(layout or Layout(), directions, progress)
+    hints = Hints(layout or Layout(), directions, progress)
+    found = find_splits(Path(location), hints.layout.encoding)
     splits: dict[str | None, Split] = {
         split: AlignedFiles(files.sides, hints) if files.sides else RecordFiles(files.shards, hints)
         for split, files in found.items()
     }
-    corpus = Corpus(str(location), splits, None in found and found[None].is_for_scoring)
+    corpus = Corpus(str(location), splits, named_split(found[None].stem) if None in found else None)
     if not corpus.directions:
         raise EdwardError(
             f"found no pairs at {location}, only text in {', '.join(corpus.languages)}.\n"
@@ -163,7 +165,7 @@ def shared_directions(corpus: Corpus, wanted: Sequence[str]) -> list[str]:
     if not shared:
         raise EdwardError(
             f"{corpus.name} has text in {', '.join(corpus.languages)}, which does not give "
-            f"{' or '.join(wanted)}.\nChoose another corpus or --direction, or name its --columns."
+            f"{' or '.join(wanted)}.\nChoose another corpus or `direction`, or name its `columns`."
         )
     return shared
 

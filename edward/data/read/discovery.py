@@ -1,7 +1,7 @@
 """Finding a corpus's files, and the split that each belongs to, by their names."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,14 +17,17 @@ SPLITS = {
 }
 """The names that each split goes by, the usual one first."""
 
-_NOT_LANGUAGES = {"md", "log", "zip", "ids", "bak", "xml", "idx", "bin", "py", "sh", "tar", "tgz"}
+_NOT_LANGUAGES = {"md", "log", "zip", "ids", "bak", "idx", "bin", "py", "sh", "tar", "tgz"}
 _NOT_LANGUAGES |= {"pdf", "yml", "zst", "xls", "ods", "pot", "mo", "tmp", "old", "sgm", "doc"}
 _SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
-_FOR_SCORING = re.compile(r"(news|dev)?(test|tst|valid|validation|val|dev|eval|evaluation)(set)?")
+_FOR_SCORING = re.compile(
+    r"(?:news(?:discuss)?|wmt|general|flores|dev)?(?:(?P<test>te?st|eval|evaluation)|"
+    r"valid|validation|val|dev)(?:set)?"
+)
 _WHAT_TO_GIVE = (
     "Give a folder with files such as train.de and train.en, a prefix such as data/test for "
     "data/test.de and data/test.en, or a file that holds both languages: TSV, CSV, xlsx, "
-    "JSON Lines, Parquet, TMX, XLIFF, PO or a zip."
+    "JSON, Parquet, TMX, XLIFF, PO, WMT's XML or a zip."
 )
 
 
@@ -45,31 +48,36 @@ class FileSet:
     @property
     def is_vague(self) -> bool:
         """A stray README.txt or info.json is no corpus, unless it is asked for by name."""
-        return not self.sides and self.files[0].name.suffix.lower() in (".txt", ".json")
-
-    @property
-    def is_for_scoring(self) -> bool:
-        """Whether its name says so, as `test`, `newstest2014` and `ui-dev` do."""
-        words = _words(self.stem)
-        return "train" not in words and any(map(_FOR_SCORING.fullmatch, words))
+        return not self.sides and self.files[0].name.suffix.lower() in (".txt", ".json", ".xml")
 
 
-def find_splits(location: Path) -> dict[str | None, FileSet]:
+def named_split(stem: str) -> str | None:
+    """ "test" for a name such as `newstest2014`, and "valid" for one such as `ui-dev`."""
+    words = _words(stem)
+    if "train" in words or not (found := list(filter(None, map(_FOR_SCORING.fullmatch, words)))):
+        return None
+    return "test" if any(match["test"] for match in found) else "valid"
+
+
+def find_splits(location: Path, encoding: str | None = None) -> dict[str | None, FileSet]:
     """By split. A corpus without splits has the one key None."""
-    file = File(location)
+    file = File(location, encoding=encoding)
     if location.is_file() and file.name.suffix.lower() in FORMATS:
-        return {None: FileSet(file.name.stem, shards=[file])}
-    sets = _file_sets(location)
+        around = _file_sets(location.parent, encoding) if _side(file) or _loose_side(file) else []
+        own = [each for each in around if file in each.sides.values() and len(each.sides) > 1]
+        return {None: _only(own) if own else FileSet(file.name.stem, shards=[file])}
+    sets = _file_sets(location, encoding)
     splits: dict[str | None, FileSet] = {
         split: _only(found) for split in SPLITS if (found := _named(SPLITS[split], sets))
     }
     if splits:
         return splits
-    beside = _file_sets(location.parent)
+    beside = _file_sets(location.parent, encoding)
     found = (
         [each for each in sets if len(each.sides) > 1 or (each.shards and not each.is_vague)]
         or [each for each in beside if each.stem == location.name]
         or _named(SPLITS.get(location.name, ()), beside)
+        or [each for each in sets if each.shards and each.shards[0].name.suffix.lower() != ".txt"]
     )
     if found:
         return {None: _only(found)}
@@ -84,19 +92,22 @@ def find_splits(location: Path) -> dict[str | None, FileSet]:
 
 def monolingual_language(location: Path) -> str | None:
     """The language of a file such as `news.en.gz`; None for anything else."""
-    side = _side(File(location)) if location.is_file() else None
+    side = (_side(File(location)) or _loose_side(File(location))) if location.is_file() else None
     return language_tag(side[1]) if side else None
 
 
-def _file_sets(place: Path) -> list[FileSet]:
+def _file_sets(place: Path, encoding: str | None) -> list[FileSet]:
     if not (place.is_dir() or (place.is_file() and place.suffix.lower() == ".zip")):
         return []
     aligned: dict[str, FileSet] = {}
     whole: dict[tuple[str, str], list[File]] = defaultdict(list)
-    for file in files_in(place):
-        if side := _side(file):
+    files = files_in(place, encoding)
+    loose = {file: side for file in files if not _side(file) and (side := _loose_side(file))}
+    partners = Counter(stem for stem, _ in loose.values())
+    for file in files:
+        if side := loose[file] if file in loose and partners[loose[file][0]] > 1 else _side(file):
             stem, suffix = side
-            each = aligned.setdefault(stem, FileSet(stem))
+            each = aligned.setdefault(stem, FileSet(stem.rstrip("_-") or place.resolve().stem))
             if each.sides.setdefault(suffix, file) != file:
                 each.rivals.append(file)
         elif file.name.suffix.lower() in FORMATS:
@@ -115,6 +126,19 @@ def _side(file: File) -> tuple[str, str] | None:
     if not stem or suffix.lower() in _NOT_LANGUAGES or f".{suffix.lower()}" in FORMATS:
         return None
     return (stem, suffix) if (language_named if is_text else language_tag)(suffix) else None
+
+
+def _loose_side(file: File) -> tuple[str, str] | None:
+    """The same of `de.txt` or `train_de.txt`, unless that is a table, as `news_de_en.txt` is."""
+    if file.name.suffix.lower() != ".txt":
+        return None
+    name = file.name.stem
+    for cut in (0, *(separator.end() for separator in re.finditer("[_-]", name))):
+        if language_named(name[cut:]):
+            names_two = any(len(w) == 2 and language_named(w) for w in _words(name[:cut])[-1:])
+            is_table = names_two or b"\t" in file.head().lstrip().partition(b"\n")[0]
+            return None if is_table else (name[:cut], name[cut:])
+    return None
 
 
 def _named(names: tuple[str, ...], sets: list[FileSet]) -> list[FileSet]:

@@ -7,12 +7,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from edward_runtime.errors import EdwardError
-from edward_runtime.text.lines import read_lines
+from edward_runtime.text.lines import find_encoding, read_lines
 
 _DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
@@ -27,6 +27,7 @@ class File:
     path: Path
     member: str | None = None
     """Its name inside `path`, if that is a zip archive."""
+    encoding: str | None = None
 
     def __str__(self) -> str:
         return str(self.path / self.member.lstrip("/") if self.member else self.path)
@@ -54,17 +55,35 @@ class File:
 
     def lines(self) -> Iterator[str]:
         with self.open() as stream:
-            yield from read_lines(stream, str(self))
+            yield from read_lines(stream, str(self), self.encoding)
+
+    def declaring(self, encoding: str | None) -> "File":
+        """With the encoding that it states in ASCII, unless the user has named another."""
+        if self.encoding or not encoding:
+            return self
+        try:
+            codec = find_encoding(encoding).codec_info
+        except EdwardError as error:
+            raise EdwardError(
+                f"{self} declares the unknown encoding {encoding!r}.\nName its `encoding`."
+            ) from error
+        # Editors save UTF-16 as UTF-8, and leave the declaration as it was.
+        return self if codec.name.startswith("utf") else replace(self, encoding=encoding)
+
+    def head(self) -> bytes:
+        """Enough of its beginning to hold a declaration."""
+        with self.open() as stream:
+            return stream.read(1 << 16)
 
 
-def files_in(place: Path) -> list[File]:
+def files_in(place: Path, encoding: str | None) -> list[File]:
     """The visible files of a folder, or of a zip archive at any depth."""
     with _explained(str(place)):
         if place.is_dir():
-            files = [File(path) for path in sorted(place.iterdir()) if not path.is_dir()]
+            files = [File(p, None, encoding) for p in sorted(place.iterdir()) if not p.is_dir()]
         else:
             with zipfile.ZipFile(place) as archive:
-                files = [File(place, name) for name in sorted(archive.namelist())]
+                files = [File(place, name, encoding) for name in sorted(archive.namelist())]
             files = [file for file in files if file.member and not file.member.endswith("/")]
     return [file for file in files if not file.name.name.startswith((".", "~$"))]
 

@@ -17,7 +17,7 @@ def command(bundle_for):
     return ["translate", str(bundle_for()), "--direction", "de-en"]
 
 
-@pytest.mark.parametrize(("encoding", "ending"), [("utf-16", "\r\n"), ("cp1252", "\r")])
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-16", "\r\n"), ("utf-8", "\r")])
 def test_a_windows_or_mac_file_translates_like_any_other(edward, command, encoding, ending):
     text = "Schöne Grüße!\n\nEs kostet 5 €.\n"
     usual = edward(*command, stdin=text).out

@@ -21,8 +21,8 @@ class Pipe:
         return next(self.blocks, b"")
 
 
-def lines_of(content):
-    return list(read_lines(io.BytesIO(content), "notes.txt"))
+def lines_of(content, encoding=None):
+    return list(read_lines(io.BytesIO(content), "notes.txt", encoding))
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
@@ -30,13 +30,35 @@ def lines_of(content):
     ("mark", "encoding"),
     [
         *(("", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "cp1252")),
-        *(("\ufeff", name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")),
+        *(("\ufeff", name) for name in ("utf-8", "utf-16-le", "utf-16-be")),
     ],
 )
 def test_every_encoding_and_ending_gives_the_same_lines(mark, encoding, ending):
     text = mark + ending.join(LINES)
-    assert lines_of(text.encode(encoding)) == LINES
-    assert lines_of((text + ending).encode(encoding)) == LINES
+    named = "koi8-r" if mark else encoding  # A mark outranks the name.
+    assert lines_of(text.encode(encoding), named) == LINES
+    assert lines_of((text + ending).encode(encoding), named) == LINES
+
+
+@pytest.mark.parametrize(
+    ("text", "saved_as", "named"),
+    [
+        ("Dziękuję", "cp1250", "Windows-1250"),
+        ("„5 €“", "cp1252", "latin-1"),
+        ("Grüße", "cp850", "cp850"),
+        ("こんにちは" * 20_001, "cp932", "shift_jis"),
+        ("Spaß\u07d0", "utf-8", None),
+    ],
+    ids=range(5),
+)
+def test_an_encoding_goes_by_its_usual_names(text, saved_as, named):
+    assert lines_of(f"a{text}".encode(saved_as), named) == [f"a{text}"]
+
+
+@pytest.mark.parametrize("name", ["utf-9", "hex", "undefined"])
+def test_what_is_no_encoding_is_refused(name):
+    with pytest.raises(EdwardError, match="there is no encoding"):
+        lines_of(b"a", name)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -46,7 +68,7 @@ def test_stray_breaks_stay_inside_their_line(ending):
 
 
 @given(
-    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0"))),
+    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0\ufeff"))),
     st.sampled_from(["utf-8-sig", "utf-16"]),
     st.sampled_from(["\n", "\r\n", "\r"]),
     st.integers(1, 9),
@@ -80,15 +102,19 @@ def test_the_limit_is_exact_and_an_endless_line_is_refused():
     ("content", "message"),
     [
         ("grün\n".encode() * 10_000 + b"gr\xfcn\n", "line 10,001 of notes.txt is not UTF-8"),
-        (b"gr\xfcn\n" + "grün\n".encode(), "line 2 of notes.txt is not Windows-1252"),
+        (b"gr\xfcn\n" + "grün\n".encode(), "line 1 of notes.txt is not UTF-8"),
         ("grün".encode() + b" \xff\n", "line 1 of notes.txt is not UTF-8"),
         (b"\xef\xbb\xbfa\ngr\xfcn\n", "line 2 of notes.txt is not UTF-8"),
-        ("Привет, мир\n".encode("cp1251"), "not UTF-8, UTF-16 or Windows-1252"),
-        ("こんにちは\n".encode("shift_jis"), "not UTF-8, UTF-16 or Windows-1252"),
-        ("Hallo\n".encode("utf-16")[:-1], "UTF-16, but is damaged or cut short"),
+        ("Привет, мир\n".encode("cp1251"), "(?s)not UTF-8.*`encoding`"),
+        ("こんにちは\n".encode("shift_jis"), "(?s)not UTF-8.*`encoding`"),
+        ("Hallo\n".encode("utf-16")[:-1], "line 1 of notes.txt is not UTF-16"),
+        ("ja\rStraß".encode()[:-1], "line 2 of notes.txt is not UTF-8"),
+        ("Dziękuję\n".encode("cp1250"), "line 1 of notes.txt is not UTF-8"),
+        ("Привет\nмир\n".encode("utf-16-le"), "(?s)zero byte.*`encoding`"),
+        ("Hello\n".encode("utf-32"), "zero byte"),
         ((b"x" * 99 + b"\r") * 20_000 + b"a\nb\n", "line 20,001 of notes.txt ends in LF"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_file_is_refused_rather_than_misread(content, message):
     with pytest.raises(EdwardError, match=message):

@@ -15,13 +15,15 @@ FORMATS = {
     ".txt": "delimited",
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".json": "json",
     ".parquet": "parquet",
     ".tmx": "tmx",
     ".xlf": "xliff",
     ".xliff": "xliff",
+    ".sdlxliff": "xliff",
+    ".xml": "wmt",
     ".po": "po",
 }
 

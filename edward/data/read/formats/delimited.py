@@ -46,7 +46,7 @@ def _find_separator(file: File, layout: Layout) -> str:
     fits = [separator for separator in _SEPARATORS if evenness[separator] >= 0.8]
     if with_header := [s for s in headers if s in fits or not fits]:
         return max(with_header, key=evenness.__getitem__)
-    # Sentences hold commas and semicolons by chance, but not tabs or three bars.
+    # Sentences hold commas and semicolons too, but not tabs or three bars.
     if len(fits) == 1 or (fits and fits[0] in ("\t", "|||")):
         return fits[0]
     if not lines or (file.name.suffix.lower() != ".csv" and any("\t" in line for line in lines)):
@@ -54,7 +54,7 @@ def _find_separator(file: File, layout: Layout) -> str:
     cause = f"{' and '.join(map(repr, fits))} both fit" if fits else "none gives even rows"
     raise EdwardError(
         f"cannot tell which separator {file} uses: it has no header that names two languages, "
-        f"and {cause}.\nAdd a header such as de,en, or give --separator and --columns."
+        f"and {cause}.\nAdd a header such as de,en, or give `separator` and `columns`."
     )
 
 
@@ -95,7 +95,7 @@ def _is_quoted(file: File, separator: str) -> bool:
     if wrapped and not doubled:
         raise EdwardError(
             f"line {wrapped:,} of {file} has a cell in double quotes, which may be part of its "
-            "text or not.\nKeep them with --quotes text, or remove them with --quotes csv."
+            "text or not.\nKeep them with `quotes='text'`, or remove them with `quotes='csv'`."
         )
     return doubled
 
@@ -133,5 +133,5 @@ def _quoted_rows(
         raise EdwardError(
             f"the row at line {start:,} of {file} is not valid CSV: {str(error).split(' - ')[0]}."
             "\nClose its quotes and double those inside a text. If all quotes in the file are "
-            "part of the text, give --quotes text."
+            "part of the text, give `quotes='text'`."
         ) from error

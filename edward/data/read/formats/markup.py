@@ -1,135 +1,117 @@
 """Streaming XML within our limits, and the text of a segment without its inline codes."""
 
-import codecs
 import re
 from collections.abc import Iterator, Mapping, Set
-from typing import IO, NamedTuple, NoReturn
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from typing import IO, Any, NamedTuple
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
+import regex
+
+from edward.data.read.files import File
 from edward.data.read.formats.record import MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_large
+from edward.data.read.languages import UNSPACED
 from edward_runtime.errors import EdwardError
+from edward_runtime.text.lines import read_text
 
-_CHUNK_BYTES = 1 << 16
-# What these elements hold is the original document's markup, not text.
-_PAIRED_CODES = {"bpt", "ept", "it", "ut"}
-_LONE_CODES = {"ph", "x"}
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+
+_DECLARATION = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)""")
+_WIDE = {"<?".encode(name): name for name in ("utf-16le", "utf-16be")}  # As XML prescribes.
+_PIECE = re.compile(r"[^\n]{1,4096}\n?|\n")  # Fed one by one, to know the line and size.
+_OWN_MARKUP = re.compile(r"<!(?:ENTITY|ATTLIST)\s")
+_MOST_EMBEDDED_BYTES = 100_000_000  # XLIFF may carry the whole original document.
+# What these elements hold is the original document's markup, not text. A cp is a control character.
+_PAIRED_CODES = {"bpt", "ept"}
+_LONE_CODES = {"ph", "x", "it", "ut", "cp"}
+_BLOCK = re.compile(r"</?(?:p|br|div|li|t[dhr]|h[1-6])\b", re.IGNORECASE)
 _TRACKED_DELETION = "x-sdl-deleted"
 _GAP = "\0"  # No XML holds it.
+_SPACED = rf"[\w--{UNSPACED}]"
+_BETWEEN_WORDS = regex.compile(rf"(?V1)(?<=[{_SPACED}.,:;!?]){_GAP}+(?={_SPACED})")
 
 
 class Found(NamedTuple):
     element: Element
-    """Its tags have no namespace prefix."""
+    """Its tags have no namespace."""
     inherited: Mapping[str, str]
     """The attributes of the elements around it; the nearest wins."""
 
 
-def read_elements(stream: IO[bytes], name: str, tags: Set[str]) -> Iterator[Found]:
+def read_xml(file: File, tags: Set[str]) -> Iterator[Found]:
+    head = file.head()
+    declared = _DECLARATION.match(head)
+    file = file.declaring(declared[1].decode() if declared else None)
+    with file.open() as stream:
+        yield from read_elements(stream, str(file), tags, file.encoding or _WIDE.get(head[:4]))
+
+
+def read_elements(
+    stream: IO[bytes], name: str, tags: Set[str], encoding: str | None = None
+) -> Iterator[Found]:
     """Each element with one of `tags`, one at a time. No DTD is opened and no entity expanded."""
-    chunk = stream.read(_CHUNK_BYTES)
-    collector = _Collector(name, tags, _true_encoding(chunk))
-    while True:
-        yield from collector.feed(chunk)
-        if not chunk:
-            return
-        chunk = stream.read(_CHUNK_BYTES)
+    parser: Any = XMLPullParser(["start", "end"])
+    around: list[Element] = []
+    entry, prologue, line, held, held_since = None, "", 1, 0, 1
+    for piece in (p for text in read_text(stream, name, encoding) for p in _PIECE.findall(text)):
+        if not around and _OWN_MARKUP.search(prologue := prologue[-9:] + piece):
+            raise _has_entity(f"line {line:,} of {name}")
+        held += len(piece.encode())
+        for event, element in _events(parser, piece, name):
+            if event == "start":
+                element.tag = element.tag.rpartition("}")[2]
+                around.append(element)
+                if len(around) > MAX_DEPTH:
+                    raise too_deep(f"line {line:,} of {name}")
+            else:
+                around.pop()
+            if element is entry:
+                yield Found(element, {k: v for outer in around for k, v in outer.items()})
+                entry = None
+            if entry is None:
+                entry = element if event == "start" and element.tag in tags else None
+                held, held_since = 0, line
+                if event == "end" and around:
+                    del around[-1][:]
+        is_embedded = around and around[-1].tag == "internal-file"
+        if held > (_MOST_EMBEDDED_BYTES if is_embedded else MAX_RECORD_BYTES):
+            raise too_large(f"the entry at line {held_since:,} of {name}")
+        line += piece.endswith("\n")
+    _events(parser, "", name)
+
+
+def _events(parser: Any, piece: str, name: str) -> list[tuple[str, Element]]:
+    """An empty piece ends the file."""
+    try:
+        parser.feed(piece) if piece else parser.close()
+        return list(parser.read_events())
+    except ParseError as error:
+        if "undefined entity" in str(error):
+            raise _has_entity(f"line {error.position[0]:,} of {name}") from error
+        raise EdwardError(
+            f"{name} is not well-formed XML: {error}.\nMend it there, or export it again."
+        ) from error
+
+
+def _has_entity(where: str) -> EdwardError:
+    return EdwardError(
+        f"{where} declares or uses an XML entity or default of its own, and entities are never "
+        "expanded.\nWrite its text in its place, and remove its declaration."
+    )
 
 
 def segment_text(segment: Element) -> str:
     # A lone code between two words is a line break or the like, so they stay apart.
-    text = re.sub(rf"(?<=[\w.,:;!?]){_GAP}+(?=\w)", " ", "".join(_pieces(segment)))
-    return re.sub(r"[ \t\r\n]+", " ", text.replace(_GAP, "")).strip()
+    text = "".join(_pieces(segment))
+    text = _BETWEEN_WORDS.sub(" ", text).replace(_GAP, "") if _GAP in text else text
+    return re.sub(r"[ \t\r\n]+", " ", text).strip()
 
 
 def _pieces(element: Element) -> Iterator[str]:
     yield element.text or ""
     for child in element:
-        if child.tag in _LONE_CODES or child.tag == "cp":  # A cp is a control character.
+        is_block = child.tag in _PAIRED_CODES and _BLOCK.match(child.text or "")
+        if child.tag in _LONE_CODES or is_block:
             yield _GAP
         elif child.tag not in _PAIRED_CODES and child.get("mtype") != _TRACKED_DELETION:
             yield from _pieces(child)
         yield child.tail or ""
-
-
-def _true_encoding(start: bytes) -> str | None:
-    """Editors save a file in another encoding and leave its declaration as it was."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if start.startswith(codecs.BOM_UTF8) or re.match(rb"<\?xml[^>]*utf-16", start, re.IGNORECASE):
-        return "utf-8"
-    return None
-
-
-class _Collector:
-    def __init__(self, name: str, tags: Set[str], encoding: str | None) -> None:
-        self._name, self._tags = name, tags
-        self._around: list[Mapping[str, str]] = [{}]
-        self._builder: TreeBuilder | None = None
-        self._depth = self._fed = self._began_at = self._line = 0
-        self._found: list[Found] = []
-        self._parser = parser = expat.ParserCreate(encoding)
-        parser.buffer_text = parser.specified_attributes = True
-        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
-        parser.CharacterDataHandler = self._text
-        parser.EntityDeclHandler = parser.SkippedEntityHandler = self._refuse_entity
-
-    def feed(self, chunk: bytes) -> list[Found]:
-        """The elements that end in this chunk. An empty one ends the file."""
-        try:
-            self._parser.Parse(chunk, not chunk)
-        except (expat.ExpatError, ValueError, LookupError) as error:
-            raise EdwardError(
-                f"{self._name} is not well-formed XML: {error}.\n"
-                "Mend it there, or export it again as UTF-8."
-            ) from error
-        self._fed += len(chunk)
-        if self._builder:
-            self._check_size(self._fed)
-        # The parser holds back an unfinished tag or comment, however long.
-        elif self._fed - self._parser.CurrentByteIndex > MAX_RECORD_BYTES:
-            raise too_large(f"the markup at {self._here()}")
-        found, self._found = self._found, []
-        return found
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise too_deep(self._here())
-        if not self._builder and tag in self._tags:
-            self._builder = TreeBuilder()
-            self._began_at = self._parser.CurrentByteIndex
-            self._line = self._parser.CurrentLineNumber
-        if self._builder:
-            self._builder.start(tag, attributes)
-        else:
-            self._around.append({**self._around[-1], **attributes})
-
-    def _end(self, tag: str) -> None:
-        self._depth -= 1
-        if not self._builder:
-            self._around.pop()
-            return
-        element = self._builder.end(tag.rpartition(":")[2])
-        if self._depth < len(self._around):
-            self._check_size(self._parser.CurrentByteIndex)
-            self._found.append(Found(element, self._around[-1]))
-            self._builder = None
-
-    def _text(self, text: str) -> None:
-        if self._builder:
-            self._builder.data(text)
-
-    def _check_size(self, reached: int) -> None:
-        if reached - self._began_at > MAX_RECORD_BYTES:
-            raise too_large(f"the entry at line {self._line:,} of {self._name}")
-
-    def _refuse_entity(self, entity: str, *_: object) -> NoReturn:
-        raise EdwardError(
-            f"{self._here()} has the XML entity {entity[:40]!r}, and entities are never expanded."
-            "\nWrite its text in its place, and remove its declaration."
-        )
-
-    def _here(self) -> str:
-        return f"line {self._parser.CurrentLineNumber:,} of {self._name}"

@@ -1,5 +1,6 @@
 """gettext PO. Babel parses it, an entry at a time so that a catalogue is never held whole."""
 
+import codecs
 import gettext
 import re
 from collections.abc import Callable, Iterator
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from babel.messages import Catalog, Message
-from babel.messages.pofile import PoFileError, PoFileParser
+from babel.messages.pofile import PoFileError, PoFileParser, escape
 
 from edward.data.read.files import File
 from edward.data.read.formats.record import MAX_RECORD_BYTES, Entry, LeftOut, too_large
@@ -15,20 +16,21 @@ from edward.data.read.languages import language_named
 from edward.data.read.layout import Layout
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
+from edward_runtime.text.lines import find_encoding
 
-# Babel takes any line's first and last character for quotes, and other escapes for text.
-_LINE = re.compile(
-    r'(msgctxt|msgid|msgid_plural|msgstr(?:\[\d])?)?\s*("(?:[^"\\]|\\[\\"abfnrtv])*+")'
-)
-_ESCAPE = re.compile(r"\\(?:(?P<octal>0[0-3][0-7])|x(?P<hex>[01][\da-fA-F])|.)")
-_READABLE = re.compile(r"utf-?(8|16.*)|(us-)?ascii|(windows-|cp)1252|iso-?8859-1|latin-?1|charset")
+# Babel takes all between a line's first and last character for one string, and knows no escape
+# by number. Nor do the other parsers for Python, so each line is brought into its form first.
+_STRING = re.compile(r'"((?:[^"\\]|\\[\\"abfnrtv0-7x])*+)"\s*')
+_LINE = re.compile(rf"(msgctxt|msgid|msgid_plural|msgstr(?:\[\d])?)?\s*((?:{_STRING.pattern})++)")
+_ESCAPES = re.compile(r"(?:\\(?:[0-7]{1,3}|x[\da-fA-F]{2}|.))+")
+_CHARSET = re.compile(r"Content-Type:[^\\\n]*charset=([\w-]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class _Header:
     source: str
     target: str
-    plural_form: Callable[[int], int]
+    plural_form: Callable[[int], int] | None
 
 
 class _Collected(Catalog):
@@ -42,6 +44,8 @@ class _Collected(Catalog):
 
 
 def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
+    declared = _CHARSET.search(file.head().decode("latin-1"))
+    file = file.declaring(declared[1] if declared and declared[1] != "CHARSET" else None)
     header, catalog = _read_header("", file), _Collected()
     for number, lines in _entries(file):
         if any(line.startswith("#~") for line in lines):
@@ -62,10 +66,12 @@ def _translations(message: Message, header: _Header) -> Iterator[Entry]:
     if isinstance(message.id, str):
         pairs = [(message.id, str(message.string))]
     else:
-        # Three is a plural also where there is a dual. With one form for all, one pair will do.
-        forms, one, several = message.string or (), header.plural_form(1), header.plural_form(3)
+        # Three is a plural also where there is a dual. One form for all stands for the plural.
+        forms = message.string or ()
+        rule = header.plural_form or (lambda n: int(n != 1 and any(forms[1:])))
+        one, several = rule(1), rule(3)
         pairs = [(message.id[0], forms[one]), (message.id[1], forms[several])]
-        pairs = pairs[:1] if one == several else pairs
+        pairs = pairs[1:] if one == several else pairs
     for source, target in pairs:
         if not target.strip():
             yield LeftOut.UNTRANSLATED
@@ -78,18 +84,13 @@ def _read_header(text: str, file: File) -> _Header:
         match = re.search(pattern, text, re.IGNORECASE | re.MULTILINE)
         return match[1].strip() if match else ""
 
-    charset = field(r"^Content-Type:.*charset=([\w-]+)")
-    if charset and not _READABLE.fullmatch(charset.lower()):
-        raise EdwardError(
-            f"{file} is in {charset}.\nConvert it with `msgconv --to-code=UTF-8`, or save it so."
-        )
     place = Path(str(file))
     in_path = place.parent.parent.name if place.parent.name == "LC_MESSAGES" else file.name.stem
     stated = field(r"^Language:([^@.\n]*)")
     target = stated or (in_path if language_named(in_path) else "msgstr")
     source = field(r"^X-Source-Language:(.*)")
     formula = field(r"^Plural-Forms:.*\bplural\s*=([^;\n]*)")
-    plural_form = gettext.c2py(formula if formula not in ("", "EXPRESSION") else "n != 1")
+    plural_form = gettext.c2py(formula) if formula not in ("", "EXPRESSION") else None
     return _Header(source if source not in ("", target) else "msgid", target, plural_form)
 
 
@@ -97,6 +98,8 @@ def _entries(file: File) -> Iterator[tuple[int, list[str]]]:
     """The lines of each entry, with the number of its first."""
     lines: list[str] = []
     first, size, is_complete = 1, 0, False
+    codec = find_encoding(file.encoding or "utf-8").codec_info.name
+    decoder = codecs.getincrementaldecoder("utf-8" if codec.startswith("utf") else codec)()
     for number, line in enumerate(map(str.strip, file.lines()), start=1):
         if not line:
             continue
@@ -106,9 +109,10 @@ def _entries(file: File) -> Iterator[tuple[int, list[str]]]:
             lines, first, size, is_complete = [], number, 0, False
         is_complete |= bare.startswith("msgstr")
         if not line.startswith("#"):
-            if not (match := _LINE.fullmatch(_ESCAPE.sub(_control, line))):
-                raise _damaged(f"line {number:,} of {file}")
-            line = f"{match[1] or ''} {match[2]}"
+            try:
+                line = _plain(line, decoder)
+            except ValueError as error:
+                raise _damaged(f"line {number:,} of {file}") from error
         size += len(line)
         if size > MAX_RECORD_BYTES:
             raise too_large(f"the entry at line {first:,} of {file}")
@@ -116,10 +120,16 @@ def _entries(file: File) -> Iterator[tuple[int, list[str]]]:
     yield first, lines
 
 
-def _control(escape: re.Match[str]) -> str:
-    """A control character that is given by number, as in a terminal's colour codes."""
-    digits = escape["octal"] or escape["hex"]
-    return chr(int(digits, 8 if escape["octal"] else 16)) if digits else escape[0]
+def _plain(line: str, decoder: codecs.IncrementalDecoder) -> str:
+    """With one string. An escape gives a byte, and the bytes of one letter may span two lines."""
+
+    def unescaped(escapes: re.Match[str]) -> str:
+        return decoder.decode(escapes[0].encode().decode("unicode_escape").encode("latin-1"))
+
+    if not (match := _LINE.fullmatch(line)):
+        raise ValueError(line)
+    text = "".join(_ESCAPES.sub(unescaped, string) for string in _STRING.findall(match[2]))
+    return f"{match[1] or ''} {escape(text)}"
 
 
 def _damaged(where: str) -> EdwardError:

@@ -18,6 +18,7 @@ class LeftOut(StrEnum):
 
     FUZZY = "fuzzy"
     UNTRANSLATED = "untranslated"
+    REJECTED = "rejected"
     OBSOLETE = "obsolete"
 
 

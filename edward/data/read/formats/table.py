@@ -1,5 +1,6 @@
 """From rows of cells to records: what text tables and spreadsheets share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from edward.data.read.columns import column_language, role
 from edward.data.read.formats.record import Record
-from edward.data.read.languages import matching
+from edward.data.read.languages import base_language, matching
 from edward.data.read.layout import Layout
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
@@ -16,6 +17,7 @@ HEAD_ROWS = 200
 """The rows from which a table's shape is worked out."""
 _MOST_TITLE_ROWS = 30
 _MOST_FULL_TITLE_ROWS = 5
+_LABEL = re.compile(r"(?=.{1,60}$)\S+(?: \S+){0,3}(?<![.!?])")
 _SIDES = ("side 0", "side 1")
 
 
@@ -40,13 +42,16 @@ def find_header(head: Sequence[Row], layout: Layout) -> int | None:
         meanings = {at: meaning for at, cell in enumerate(cells) if (meaning := _meaning(cell))}
         if len(set(meanings.values())) < 2 or _is_data(meanings, head[:index], layout):
             continue
-        if header is None or _supersedes(meanings, named, index == header + 1):
+        # Row after row may name its pair's languages, beside the texts.
+        recurs = sum(all(_cell(row, at) == cells[at] for at in meanings) for row in head) > 1
+        is_pair = recurs and sum(row.cells == cells for row in head) == 1
+        if header is None or (not is_pair and _supersedes(meanings, named, index == header + 1)):
             header, named = index, meanings
     return header
 
 
 def _is_data(meanings: dict[int, str], above: Sequence[Row], layout: Layout) -> bool:
-    """Below many rows like it, "es, it" is a pair of words; below any, if --columns differs."""
+    """Below many rows like it, "es, it" is a pair of words; below any, if `columns` differs."""
     alike = sum(all(_cell(row, at) for at in meanings) for row in above)
     given = [column.partition("=")[0] for column in layout.columns]
     expected = any(side in _SIDES or matching(side, given) for side in meanings.values())
@@ -77,23 +82,60 @@ def read_table(
     head = list(islice(rows, HEAD_ROWS))
     index = find_header(head, layout)
     if index is None:
-        header = [""] * usual_width(head)
+        header, titles = [""] * usual_width(head), []
     else:
-        header = head[index].cells
+        header, titles = head[index].cells, [row.cells for row in head[:index]]
         if index:
             progress.note(f"{name}: the header is in row {head[index].number}; above is a title.")
         head = head[index + 1 :]
-    labels = _labels(header)
-    last = max((at for at, cell in enumerate(header) if _meaning(cell)), default=len(header) - 1)
+    labels, first = _labels(header), header
     for row in chain(head, rows):
-        if not is_grid and len(row.cells) > len(header) and any(row.cells[last + 1 :]):
+        if row.cells == header or row.cells in titles:  # Joined files repeat them.
+            continue
+        if index is not None and _is_next_header(row, header, layout, name):
+            header = row.cells
+            labels = _labels([_as_first_spelt(cell, first) for cell in header])
+        elif not is_grid and len(row.cells) > len(header) and any(row.cells[_texts_end(header) :]):
             raise EdwardError(
                 f"line {row.number:,} of {name} has {len(row.cells)} cells, but the table has "
                 f"{len(header)} columns.\nPut double quotes around a text that holds the "
-                "separator, or name another separator with --separator."
+                "separator, or name another separator with `separator`."
             )
-        if row.cells != header:  # Joined files repeat it.
+        else:
             yield {label: _cell(row, at) for at, label in enumerate(labels)}
+
+
+def _is_next_header(row: Row, header: Sequence[str], layout: Layout, name: str) -> bool:
+    """That of a file which was appended, and may spell or order the same columns otherwise."""
+    labels = [cell for cell in row.cells if _LABEL.fullmatch(cell)]
+    if len(labels) < 2:
+        return False
+    earlier = {_column(cell) for cell in header if cell}
+    under_texts = (own for own, cell in zip(row.cells, header, strict=False) if _meaning(cell))
+    # A pair may have its languages' names beside it, but not in place of its texts.
+    if len(earlier & {*map(_column, labels)}) > 1:
+        return any(_column(cell) in earlier for cell in [*under_texts] or labels)
+    repeats = any(a == b and column_language(a) for a, b in zip(row.cells, header, strict=False))
+    if repeats and not layout.columns and len(set(map(column_language, labels)) - {None}) > 1:
+        raise EdwardError(
+            f"line {row.number:,} of {name} looks like the header of a table with other "
+            "languages.\nKeep each table in a file of its own. If it is a pair, name the `columns`."
+        )
+    return False
+
+
+def _column(label: str) -> str:
+    """What a label stands for, however it is spelt."""
+    return base_language(_meaning(label) or "") or label.casefold()
+
+
+def _as_first_spelt(label: str, first: Sequence[str]) -> str:
+    alike = [cell for cell in first if _column(cell) == _column(label)]
+    return alike[0] if len(alike) == 1 else label
+
+
+def _texts_end(header: Sequence[str]) -> int:
+    return max((at for at, cell in enumerate(header, 1) if _meaning(cell)), default=len(header))
 
 
 def _meaning(cell: str) -> str | None:

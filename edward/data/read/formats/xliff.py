@@ -1,10 +1,10 @@
-"""XLIFF 1.2 and 2."""
+"""XLIFF 1.2 and 2, and Trados's SDLXLIFF."""
 
 from collections.abc import Iterator, Mapping
 from xml.etree.ElementTree import Element
 
 from edward.data.read.files import File
-from edward.data.read.formats.markup import read_elements, segment_text
+from edward.data.read.formats.markup import XML_LANG, read_xml, segment_text
 from edward.data.read.formats.record import Entry, LeftOut
 from edward.data.read.layout import Layout
 from edward.progress import Progress
@@ -12,13 +12,17 @@ from edward.progress import Progress
 _UNTRANSLATED = {"new", "needs-translation", "initial"}
 _CONFIRMED = {"translated", "reviewed", "signed-off", "final"}
 _SUGGESTED = {"fuzzy-match", "id-match", "leveraged-mt", "mt-suggestion", "tm-suggestion"}
+_STATES = ("state", "state-qualifier", "subState")
+_TRADOS_LEVELS = {
+    "Draft": LeftOut.FUZZY,
+    "RejectedTranslation": LeftOut.REJECTED,
+    "RejectedSignOff": LeftOut.REJECTED,
+}
 
 
 def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
-    with file.open() as stream:
-        for unit, inherited in read_elements(stream, str(file), {"trans-unit", "unit"}):
-            if unit.get("restype") == "x-gettext-domain-header":
-                continue
+    for unit, inherited in read_xml(file, {"trans-unit", "unit"}):
+        if unit.get("restype") != "x-gettext-domain-header":
             for holder in unit.findall("segment") if unit.tag == "unit" else [unit]:
                 yield from _entries(holder, {**inherited, **unit.attrib, **holder.attrib})
 
@@ -35,15 +39,21 @@ def _entries(holder: Element, attributes: Mapping[str, str]) -> Iterator[Entry]:
         second = _language(target, attributes, "target-language", "trgLang") or "target"
         if first == second:  # A template's languages, which were never set.
             first, second = "source", "target"
+        levels = {seg.get("id"): seg.get("conf", "") for seg in holder.iterfind("seg-defs/seg")}
         for original, translation in _segments(holder) or [(source, target)]:
-            text = segment_text(translation)
-            yield {first: segment_text(original), second: text} if text else LeftOut.UNTRANSLATED
+            if not (text := segment_text(translation)):
+                yield LeftOut.UNTRANSLATED
+            else:
+                level = levels.get(translation.get("mid", "").replace("_x0020_", " "), "")
+                yield _TRADOS_LEVELS.get(level) or {first: segment_text(original), second: text}
 
 
 def _why_not(attributes: Mapping[str, str]) -> LeftOut | None:
     state = attributes.get("state", "")
     if attributes.get("translate") == "no" or state in _UNTRANSLATED:
         return LeftOut.UNTRANSLATED
+    if any("rejected" in attributes.get(name, "").lower() for name in _STATES):
+        return LeftOut.REJECTED
     if state in _CONFIRMED or attributes.get("approved") == "yes":
         return None
     is_fuzzy = state.startswith("needs-") or attributes.get("state-qualifier") in _SUGGESTED
@@ -51,7 +61,7 @@ def _why_not(attributes: Mapping[str, str]) -> LeftOut | None:
 
 
 def _language(side: Element, attributes: Mapping[str, str], old: str, new: str) -> str | None:
-    return side.get("xml:lang") or attributes.get(old) or attributes.get(new)
+    return side.get(XML_LANG) or attributes.get(old) or attributes.get(new)
 
 
 def _segments(unit: Element) -> list[tuple[Element, Element]]:

@@ -53,7 +53,7 @@ def _sheets_to_read(sheets: list[Any], file: File, layout: Layout, progress: Pro
     if not chosen and len(visible) > 1:
         raise EdwardError(
             f"{file} has several sheets, and none has a header that names two languages.\n"
-            "Add one such as de, en, or name the columns, as in --columns de=NAME,en=NAME."
+            "Add one such as de, en, or name them, as in `columns=['de=NAME', 'en=NAME']`."
         )
     chosen = chosen or visible
     if others := [repr(sheet.title) for sheet in sheets if heads[sheet] and sheet not in chosen]:

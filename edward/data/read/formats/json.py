@@ -1,0 +1,105 @@
+"""JSON Lines, or one JSON array of such records."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+
+from edward.data.read.files import File
+from edward.data.read.formats.dataset import dataset_record
+from edward.data.read.formats.record import MAX_DEPTH, MAX_RECORD_BYTES, Record, too_deep, too_large
+from edward.data.read.layout import Layout
+from edward.progress import Progress
+from edward_runtime.errors import EdwardError
+from edward_runtime.text.lines import read_text
+
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_AHEAD = MAX_RECORD_BYTES + 10_000
+_OPENING = re.compile(r"\s*\[\s*")
+# Joined files have several arrays, and as many byte order marks.
+_AFTER_RECORD = re.compile(r"\s*(?:,|]\s*\ufeff?\[|(?P<end>]\s*\Z))\s*")
+
+
+def read(file: File, layout: Layout, progress: Progress) -> Iterator[Record]:
+    # Numbers stay as they are written; pandas writes NaN for a missing text.
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=lambda _: None
+    )
+    name = str(file)
+    with file.open() as stream:
+        texts = read_text(stream, name, file.encoding)
+        head = _filled("", texts, 1000)
+        if opening := _OPENING.match(head):
+            yield from _array(head, opening.end(), texts, decoder, name)
+            return
+    for number, line in enumerate(file.lines(), start=1):
+        if line.strip():
+            where = f"line {number:,} of {name}"
+            with _explained(where):
+                yield _record(decoder.decode(line), line, where)
+
+
+def _array(
+    text: str, at: int, more: Iterator[str], decoder: json.JSONDecoder, name: str
+) -> Iterator[Record]:
+    """`text` reaches further past `at` than a record may, so a fault in it is the file's own."""
+    line, has_more = 1 + text.count("\n", 0, at), True
+    while True:
+        if has_more and len(text) - at <= _AHEAD:
+            text, at = _filled(text[at:], more, _AHEAD + _AHEAD // 4), 0
+            has_more = len(text) > _AHEAD
+        where = f"the entry at line {line:,} of {name}"
+        with _explained(where):
+            try:
+                row, end = decoder.raw_decode(text, at)
+            except json.JSONDecodeError as error:
+                if has_more and (error.pos > at + MAX_RECORD_BYTES or "Unterminated" in error.msg):
+                    raise too_large(where) from error
+                raise
+            if not (after := _AFTER_RECORD.match(text, end)):
+                raise ValueError("neither a comma nor the array's end follows it")
+            yield _record(row, text[at:end], where)
+        if after["end"]:
+            return
+        line, at = line + text.count("\n", at, after.end()), after.end()
+
+
+def _filled(text: str, more: Iterator[str], size: int) -> str:
+    while len(text) < size and (piece := next(more, None)) is not None:
+        text += piece
+    return text
+
+
+def _record(row: object, text: str, where: str) -> Record:
+    if _is_too_deep(text):
+        raise too_deep(where)
+    if not isinstance(row, dict):
+        raise ValueError("it is not an object")
+    return dataset_record(row, where)
+
+
+@contextmanager
+def _explained(where: str) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError as error:
+        raise too_deep(where) from error
+    except ValueError as error:
+        raise EdwardError(
+            f"{where} is not a JSON record: {getattr(error, 'msg', error)}.\nGive objects such as "
+            '{"translation": {"de": "…", "en": "…"}}, one a line or in one array.'
+        ) from error
+
+
+def _object(items: list[tuple[str, object]]) -> dict[str, object]:
+    if len(mapping := dict(items)) < len(items):
+        raise ValueError("it has a key twice")
+    return mapping
+
+
+def _is_too_deep(line: str) -> bool:
+    if line.count("{") + line.count("[") <= MAX_DEPTH:
+        return False
+    brackets = re.findall(r"[][{}]", _STRING.sub("", line))
+    return any(depth > MAX_DEPTH for depth in accumulate(1 if b in "[{" else -1 for b in brackets))
