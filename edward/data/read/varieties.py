@@ -1,0 +1,57 @@
+"""Which of the languages on offer serves the one that is wanted, by script and region."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from babel.core import get_global
+
+from edward.data.read.languages import language_named
+
+_SYNONYMS = {"no": "nb", "tl": "fil"}
+_SAME_SCRIPT = {"Hang": "Kore"}
+
+
+class _Parts(NamedTuple):
+    language: str
+    script: str
+    region: str
+    """Like the script, empty unless the tag states it."""
+
+
+def closest(wanted: str, offered: Iterable[str]) -> str | None:
+    """`zh_Hant` for `zh_TW`, `nb` for `no`, `pt` for `pt_PT`; never another script or region.
+
+    Of equals, the first is taken.
+    """
+    own, ranks = _parts(wanted), {}
+    for tag in offered:
+        other = _parts(tag)
+        if not is_same_language(tag, wanted) or script_of(tag) != script_of(wanted):
+            continue
+        if own.region == other.region or not (own.region and other.region):
+            # Where a model has both, its plain `zh` is text of mixed or unknown script.
+            ranks[tag] = (
+                other.language != own.language,
+                other.region != own.region,
+                not other.script,
+            )
+    return min(ranks, key=ranks.__getitem__, default=None)
+
+
+def is_same_language(one: str, other: str) -> bool:
+    first, second = _parts(one).language, _parts(other).language
+    return _SYNONYMS.get(first, first) == _SYNONYMS.get(second, second)
+
+
+def script_of(tag: str) -> str:
+    """As ISO 15924 names it: the stated or the usual one. Empty if the CLDR knows none."""
+    language, script, region = _parts(tag)
+    likely = get_global("likely_subtags")
+    usual = likely.get(f"{language}_{region}") or likely.get(language, "_")
+    return _SAME_SCRIPT.get(script, script) or str(usual.split("_")[1])
+
+
+def _parts(tag: str) -> _Parts:
+    language, *subtags = (language_named(tag) or tag).split("_")
+    script = next((subtag.title() for subtag in subtags if len(subtag) == 4), "")
+    return _Parts(language, script, next((subtag for subtag in subtags if len(subtag) != 4), ""))
