@@ -43,7 +43,7 @@ def find_header(head: Sequence[Row], layout: Layout) -> int | None:
         if len(set(meanings.values())) < 2 or _is_data(meanings, head[:index], layout):
             continue
         # Row after row may name its pair's languages, beside the texts.
-        recurs = sum(all(_cell(row, at) == cells[at] for at in meanings) for row in head) > 1
+        recurs = sum(sum(_cell(row, at) == cells[at] for at in meanings) > 1 for row in head) > 1
         is_pair = recurs and sum(row.cells == cells for row in head) == 1
         if header is None or (not is_pair and _supersedes(meanings, named, index == header + 1)):
             header, named = index, meanings
