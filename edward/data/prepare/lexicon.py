@@ -51,8 +51,16 @@ def learn_lexicons(
         if direction in text.directions:
             progress.status(f"Learning the {direction} shortlist")
             parts += _learned(text.pairs("train", direction), vocabulary, embedding_vd)
-        lexicons.append(_joined(parts, len(vocabulary)))
+        lexicons.append(_joined(parts, vocabulary))
     return lexicons
+
+
+def lexicon_from_rates(
+    vocabulary: Vocabulary, row_n: Array, word_n: Array, rate_n: Array
+) -> Lexicon:
+    """From rates that were learned elsewhere."""
+    listed = _weighted(len(vocabulary.source), row_n, word_n, rate_n)
+    return _joined([listed, _copying(vocabulary)], vocabulary)
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,7 @@ def _learned(
     usable = (p for p in pairs if all(side.strip() and len(side) <= _LONGEST_TEXT for side in p))
     if not (sample := uniform_sample(usable, _PAIRS)):
         return
-    pieces, target_side = len(vocabulary), vocabulary.target
+    pieces, target_side = len(vocabulary.source), vocabulary.target
     # One more piece is in every source, and takes the words that nothing else explains.
     sources = _Bags.of([*vocabulary.encode(source), pieces] for source, _ in sample)
     targets = _Bags.of(target_side.encode(target) for _, target in sample)
@@ -90,19 +98,18 @@ def _learned(
     row_n, word_n, rate_n = map(np.concatenate, zip(*_rates(sources, targets, pieces), strict=True))
     yield _weighted(pieces, *_best_of_each_row(row_n, word_n, rate_n))
 
-    count_v = np.bincount(targets.piece_n, minlength=pieces).astype(float)
+    count_v = np.bincount(targets.piece_n, minlength=len(vocabulary)).astype(float)
     if embedding_vd is not None:
         unit_vd, seen_words = _directions(embedding_vd), np.count_nonzero(count_v)
         count_v += _expected_counts(unit_vd, count_v)
         likely_w = np.argsort(-count_v, kind="stable")[:seen_words]
         is_seen_v = np.bincount(sources.piece_n)[:pieces] > 0
-        for seen, count in _NEIGHBOURS.items():
+        for seen, count in _NEIGHBOURS.items() if vocabulary.is_shared else ():
             yield from _neighbours(unit_vd, np.flatnonzero(is_seen_v == seen), likely_w, count)
     word_n = np.flatnonzero(count_v)
     rate_n = count_v[word_n] / len(targets.size_b)
     yield _weighted(pieces, np.full_like(word_n, pieces), word_n, rate_n)
-    row_n, word_n = np.array(list(_spelling_links(vocabulary)), int).reshape(-1, 2).T
-    yield _weighted(pieces, row_n, word_n, np.ones(len(row_n)))
+    yield _copying(vocabulary)
 
 
 def _rates(sources: _Bags, targets: _Bags, pieces: int) -> Iterator[tuple[Array, Array, Array]]:
@@ -167,16 +174,20 @@ def _neighbours(unit_vd: Array, row_r: Array, word_w: Array, count: int) -> Iter
         yield _weighted(len(unit_vd), part_r.repeat(count), word_w[near_rk.ravel()], rate_n)
 
 
-def _spelling_links(vocabulary: Vocabulary) -> Iterator[tuple[int, int]]:
-    """What copying a name or a number may need beside the source's own pieces."""
-    ids = vocabulary.piece_ids()
-    for piece, own in ids.items():
+def _copying(vocabulary: Vocabulary) -> Lexicon:
+    """What ending a sentence, or copying a name or a number, needs beside the source's own ids."""
+    pieces, target = len(vocabulary.source), vocabulary.target
+    ids = target.piece_ids()
+    links = [(pieces, ids[piece]) for piece in "▁0123456789.," if piece in ids]
+    links.append((pieces, vocabulary.end))
+    for piece, own in vocabulary.piece_ids().items():
         # After a quotation mark or a hyphen, a word loses the space that it had in the source.
         twin = piece[1:] if piece.startswith("▁") else f"▁{piece}"
-        if twin in ids:
-            yield own, ids[twin]
-        if len(piece) == 1 and piece in "▁0123456789.,":
-            yield len(vocabulary), own
+        links += [(own, ids[spelling]) for spelling in (piece, twin) if spelling in ids]
+        if piece not in ids:
+            links += [(own, part) for part in target.encode(piece)]
+    row_n, word_n = np.array(links).T
+    return _weighted(pieces, row_n, word_n, np.ones(len(row_n)))
 
 
 def _weighted(pieces: int, row_n: Array, word_n: Array, rate_n: Array) -> Lexicon:
@@ -184,15 +195,16 @@ def _weighted(pieces: int, row_n: Array, word_n: Array, rate_n: Array) -> Lexico
     return Lexicon(pieces, row_n, word_n, weight_n.astype(np.uint8))
 
 
-def _joined(parts: Sequence[Lexicon], pieces: int) -> Lexicon:
+def _joined(parts: Sequence[Lexicon], vocabulary: Vocabulary) -> Lexicon:
     """In order, with the greatest weight that any part gives an entry, and none that is idle."""
-    none = np.zeros(0, np.uint8)
-    key_n = np.concatenate([none, *(p.row_n.astype(np.int64) * pieces + p.word_n for p in parts)])
+    none, pieces, words = np.zeros(0, np.uint8), len(vocabulary.source), len(vocabulary)
+    key_n = np.concatenate([none, *(p.row_n.astype(np.int64) * words + p.word_n for p in parts)])
     key_n, entry_l = np.unique(key_n.astype(np.int64), return_inverse=True)
     weight_n = np.zeros(len(key_n), np.uint8)
     np.maximum.at(weight_n, entry_l, np.concatenate([none, *(part.weight_n for part in parts)]))
-    row_n, word_n = np.array(np.divmod(key_n, pieces), np.int32)
-    is_common_n, common_v = row_n == pieces, np.zeros(pieces, np.uint8)
+    row_n, word_n = np.array(np.divmod(key_n, words), np.int32)
+    is_common_n, common_v = row_n == pieces, np.zeros(words, np.uint8)
     common_v[word_n[is_common_n]] = weight_n[is_common_n]
-    adds_n = (weight_n > common_v[word_n]) & (row_n != word_n)
-    return Lexicon(pieces, row_n, word_n, weight_n).where(is_common_n | adds_n)
+    adds_n = (weight_n > common_v[word_n]) & ~((row_n == word_n) & vocabulary.is_shared)
+    joined = Lexicon(pieces, row_n, word_n, weight_n, 0 if vocabulary.is_shared else words)
+    return joined.where(is_common_n | adds_n)
