@@ -9,7 +9,10 @@ from edward.model.config import ModelConfig
 KeysValues = tuple[Tensor, Tensor]
 """Each [batch, head, position, head size]."""
 Past = tuple[Tensor, ...]
-"""What a decoder layer keeps of its tokens: keys and values, or one cell of [batch, 1, size]."""
+"""What a decoder layer keeps of its tokens: keys and values, or one cell.
+
+A cell is [batch, 1, 1, size], like a cache of one head and one position.
+"""
 
 # Finite, so that no precision turns a masked score into NaN.
 MASKED = -1e4
@@ -84,13 +87,13 @@ class SSRU(nn.Module):
         candidate_btd, forget_btd = self.candidate_forget(x_btd).chunk(2, dim=-1)
         forget_btd = torch.sigmoid(forget_btd)
         if past is not None:
-            cell_btd = candidate_btd + forget_btd * (past[0] - candidate_btd)
-            return F.relu(cell_btd), (cell_btd,)
+            cell_btd = candidate_btd + forget_btd * (past[0].squeeze(1) - candidate_btd)
+            return F.relu(cell_btd), (cell_btd[:, None],)
         cells = [torch.zeros_like(x_btd[:, 0], dtype=torch.float32)]
         steps = zip(candidate_btd.unbind(1), forget_btd.unbind(1), strict=True)
         for candidate_bd, forget_bd in steps:
             cells.append(candidate_bd + forget_bd * (cells[-1] - candidate_bd))
-        return F.relu(torch.stack(cells[1:], dim=1)), (cells[-1][:, None],)
+        return F.relu(torch.stack(cells[1:], dim=1)), (cells[-1][:, None, None],)
 
 
 class CrossAttention(nn.Module):

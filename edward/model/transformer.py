@@ -263,7 +263,7 @@ class Transformer(nn.Module):
         real_bn = torch.ones_like(token_bn)
         states, presents = self.decode(x_bnd, real_bn, bias, pasts, memories, real_bs, run, noises)
         if noise_lne is not None and self.config.is_recurrent:
-            presents = [(present[0].narrow(1, 0, 1),) for present in presents]
+            presents = [(present[0].narrow(2, 0, 1),) for present in presents]
         elif noise_lne is not None:
             kept = pasts[0][0].size(2) + 1
             presents = [(p[0].narrow(2, 0, kept), p[1].narrow(2, 0, kept)) for p in presents]
@@ -272,7 +272,7 @@ class Transformer(nn.Module):
     def empty_pasts(self, memories: Sequence[KeysValues]) -> list[Past]:
         """Each layer's past before the first token."""
         if self.config.is_recurrent:
-            return [(key.new_zeros(len(key), 1, self.config.size),) for key, _ in memories]
+            return [(key.new_zeros(len(key), 1, 1, self.config.size),) for key, _ in memories]
         return [(key[:, :, :0], value[:, :, :0]) for key, value in memories]
 
     def exit_norm(self, depth: int) -> nn.Module:

@@ -207,7 +207,7 @@ def test_files_of_every_length_are_hashed_as_hashlib_does(library, echo):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2, "graphs": 7}, "UNSUPPORTED: .* has format version 2"),
+        ({"format_version": 9, "graphs": 7}, "UNSUPPORTED: .* has format version 9"),
         ({"least_runtime_version": "0.10.0"}, "UNSUPPORTED: .* needs EDWARD 0.10.0 or later"),
         ({"engine": {"least_version": "1.100"}}, "UNSUPPORTED: .* needs onnxruntime 1.100"),
         (

@@ -38,7 +38,7 @@ def test_damage_to_any_file_is_refused_by_name(own_bundle, damage):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2, "graphs": "anything"}, "has format version 2"),
+        ({"format_version": 9, "graphs": "anything"}, "has format version 9"),
         ({"format_version": "1"}, "is damaged"),
         ({"least_runtime_version": "99.0"}, "needs edward_runtime 99.0"),
         ({"engine": {"name": "onnxruntime", "least_version": "1.999"}}, "needs onnxruntime 1.999"),

@@ -13,13 +13,14 @@ struct Model {
           routings(bundle.manifest().roster ? bundle.manifest().roster->routings : 1),
           columns(vocabulary.size()) {
         if (const auto &listed = bundle.manifest().shortlist) {
-            shortlist.emplace(bundle, vocabulary.size());
+            shortlist.emplace(bundle, vocabulary);
             columns = listed->words;
         }
         backend = load_backend(bundle, {threads, vocabulary.pad, columns}, host);
     }
 
     size_t longest_source() const { return max_length - vocabulary.frame_length(); }
+    size_t longest_target() const { return max_length - vocabulary.opening_length(); }
 
     Vocabulary vocabulary;
     size_t max_length, routings;

@@ -10,7 +10,7 @@
 namespace edward {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr size_t kMaxDocumentBytes = 16'000'000;
 
 // Null unless all of `content` is one JSON value. Some releases read a byte past the end.

@@ -59,7 +59,15 @@ Graph read_graph(const Json &json) {
 void read_graphs(const Json &json, Manifest &manifest) {
     const Graph &encode = manifest.encode = read_graph(json["encode"]);
     const Graph &step = manifest.step = read_graph(json["step"]);
-    const size_t cache = encode.outputs.size(), passed = step.has_states ? 0 : cache;
+    const std::vector<Port> cells = step.cells();
+    for (const Port &cell : cells) {
+        const auto &shape = cell.shape;
+        if (shape.size() != 4 || shape[1] != 1 || shape[2] != 1 || shape[3] < 1) {
+            json["step"].refuse("has a cell that is not [batch, 1, 1, size]");
+        }
+    }
+    const size_t cache = encode.outputs.size();
+    const size_t passed = step.has_states ? 0 : cells.empty() ? cache : cells.size();
     if (!cache || step.inputs.size() != 4 + cache + passed || step.outputs.size() != 1 + passed ||
         step.word_inputs.size() != encode.word_outputs.size()) {
         json["step"].refuse("does not fit encode");
@@ -89,17 +97,18 @@ Manifest::Roster read_roster(const Json &json) {
     settings.refuse("does not fit its graph");
 }
 
-void read_prefixes(const Json &json, Manifest &manifest) {
-    if (!json) return;
+Manifest::Prefixes read_prefixes(const Json &json, const Manifest &manifest) {
+    Manifest::Prefixes prefixes;
+    if (!json) return prefixes;
     for (const Json &prefix : json.items()) {
-        manifest.prefixes.push_back(prefix.texts());
-        if (manifest.prefixes.back().size() + 1 >= manifest.max_length) {
+        if (prefixes.emplace_back(prefix.texts()).size() + 1 >= manifest.max_length) {
             prefix.refuse("leaves no room for a sentence");
         }
     }
-    if (!manifest.prefixes.empty() && manifest.prefixes.size() != manifest.directions.size()) {
+    if (!prefixes.empty() && prefixes.size() != manifest.directions.size()) {
         json.refuse("must be as many as the directions");
     }
+    return prefixes;
 }
 
 void read_files(const Json &json, const std::string &bundle, Manifest &manifest) {
@@ -124,6 +133,14 @@ void require_hash(std::string_view content, const std::string &bundle, const cha
 
 }  // namespace
 
+std::vector<Port> Graph::cells() const {
+    std::vector<Port> found;
+    for (const Port &port : inputs) {
+        if (port.name.rfind("past_cell", 0) == 0) found.push_back(port);
+    }
+    return found;
+}
+
 Manifest Manifest::parse(std::string_view content, const std::string &bundle, const char *sha256) {
     if (sha256) require_hash(content, bundle, sha256);
     const Json json = Json::document(content, "the manifest of " + bundle);
@@ -139,6 +156,7 @@ Manifest Manifest::parse(std::string_view content, const std::string &bundle, co
     const Json buckets = json["limits"]["buckets"];
     manifest.has_buckets = buckets && !buckets.items().empty();
     manifest.vocabulary = json["vocabulary"].text();
+    if (const Json own = json["source_vocabulary"]) manifest.source_vocabulary = own.text();
     manifest.text_rules = json["text_rules"].text();
     manifest.segmenters = json["segmenters"].texts();
     if (json["segmenters"] && manifest.segmenters.size() != 2) {
@@ -151,7 +169,8 @@ Manifest Manifest::parse(std::string_view content, const std::string &bundle, co
     if (json["roster"] && json["roster"]["routings"].integer(1, kMaxRoutings) > 1) {
         manifest.roster = read_roster(json);
     }
-    read_prefixes(json["prefixes"], manifest);
+    manifest.prefixes = read_prefixes(json["prefixes"], manifest);
+    manifest.target_prefixes = read_prefixes(json["target_prefixes"], manifest);
     read_graphs(json["graphs"], manifest);
     read_files(json["files"], bundle, manifest);
     return manifest;

@@ -25,9 +25,13 @@ struct Graph {
     std::vector<Port> word_inputs, word_outputs;  // A shortlist's, which follow the others.
     bool has_states = false;
     bool in_place = false;
+
+    // A recurrent decoder's pasts, which a step replaces. Attention has none.
+    std::vector<Port> cells() const;
 };
 
 struct Manifest {
+    using Prefixes = std::vector<std::vector<std::string>>;
     struct File {
         uint64_t bytes;
         std::string sha256;
@@ -54,8 +58,9 @@ struct Manifest {
     size_t max_length = 0;
     bool has_buckets = false;
     std::string vocabulary, text_rules;
+    std::optional<std::string> source_vocabulary;
     std::vector<std::string> segmenters;
-    std::vector<std::vector<std::string>> prefixes;
+    Prefixes prefixes, target_prefixes;
     Graph encode, step;
     std::optional<Shortlist> shortlist;
     std::optional<Roster> roster;  // Only if the bundle translates with one.

@@ -34,33 +34,40 @@ std::vector<int> with_slots(std::vector<int> shape, int slots) {
 class CachedRow : public Row {
   public:
     CachedRow(const ExecutorchProgram &program, std::shared_ptr<const Encoded> encoded,
-              size_t cache_count, int max_length)
-        : program_(program), encoded_(std::move(encoded)), max_length_(max_length) {
+              const Manifest &manifest)
+        : program_(program),
+          encoded_(std::move(encoded)),
+          memories_(manifest.encode.outputs.size()),
+          max_length_(int(manifest.max_length)) {
+        for (const Port &cell : manifest.step.cells()) {
+            pasts_.push_back(Array::of_zeros({1, 1, 1, int(cell.shape[3])}));
+        }
+        is_recurrent_ = !pasts_.empty();
         const std::vector<Array> &outputs = encoded_->outputs;
-        for (size_t at = 0; at < cache_count; ++at) {
+        for (size_t at = 0; at < memories_; ++at) {
             if (at == outputs.size() || outputs[at].shape.size() != 4 ||
                 outputs[at].shape[0] != 1) {
                 throw program.damaged("does not give each layer's memory");
             }
-            pasts_.push_back(Array::of_zeros(with_slots(outputs[at].shape, 0)));
+            if (!is_recurrent_) pasts_.push_back(Array::of_zeros(with_slots(outputs[at].shape, 0)));
         }
     }
 
     void step(int token, float *logits, size_t count) override {
-        if (position_ == pasts_[0].shape[2]) make_room();
+        const int slot = is_recurrent_ ? 0 : position_;
+        if (slot == pasts_[0].shape[2]) make_room();
         const Array tokens = Array::of_ints({1}, {token}),
                     position = Array::of_ints({1}, {position_});
         std::vector<const Array *> inputs{&tokens, &position, &encoded_->mask,
                                           &encoded_->direction};
         for (const Array &output : encoded_->outputs) inputs.push_back(&output);
-        auto place = inputs.begin() + 4 + pasts_.size();
+        auto place = inputs.begin() + 4 + memories_;
         for (const Array &past : pasts_) place = inputs.insert(place, &past) + 1;
 
         const std::vector<Array> outputs = program_.step(inputs);
         if (!fits(outputs, count)) throw program_.damaged("does not give the logits and the cache");
         std::memcpy(logits, outputs[0].bytes.data(), outputs[0].bytes.size());
-        for (size_t at = 0; at < pasts_.size(); ++at)
-            copy_slots(outputs[1 + at], pasts_[at], position_);
+        for (size_t at = 0; at < pasts_.size(); ++at) copy_slots(outputs[1 + at], pasts_[at], slot);
         ++position_;
     }
 
@@ -88,7 +95,9 @@ class CachedRow : public Row {
 
     const ExecutorchProgram &program_;
     std::shared_ptr<const Encoded> encoded_;
+    size_t memories_;
     int max_length_, position_ = 0;
+    bool is_recurrent_;
     std::vector<Array> pasts_;
 };
 
@@ -97,8 +106,7 @@ class ExecutorchBackend : public UnbatchedBackend {
     ExecutorchBackend(const Bundle &bundle, const BackendSettings &settings)
         : UnbatchedBackend(settings.columns),
           program_(bundle, settings.threads),
-          cache_count_(bundle.manifest().encode.outputs.size()),
-          max_length_(int(bundle.manifest().max_length)) {}
+          manifest_(bundle.manifest()) {}
 
     std::string name() const override { return "executorch " + executorch_version(); }
 
@@ -113,12 +121,11 @@ class ExecutorchBackend : public UnbatchedBackend {
         std::vector<const Array *> inputs{&ids, &encoded->mask, &encoded->direction};
         if (!source.words.empty()) inputs.push_back(&words);
         encoded->outputs = program_.encode(inputs);
-        return std::make_unique<CachedRow>(program_, encoded, cache_count_, max_length_);
+        return std::make_unique<CachedRow>(program_, encoded, manifest_);
     }
 
     ExecutorchProgram program_;
-    size_t cache_count_;
-    int max_length_;
+    const Manifest manifest_;
 };
 
 }  // namespace

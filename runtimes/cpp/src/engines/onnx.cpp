@@ -31,6 +31,7 @@ struct OnnxBackend : Backend {
         : manifest(bundle.manifest()),
           step(manifest.roster ? manifest.roster->graph : manifest.step),
           settings(settings),
+          is_recurrent(!step.cells().empty()),
           encoder(bundle, manifest.encode, settings.threads),
           stepper(bundle, step, settings.threads) {
         for (const Port &port : step.inputs) {
@@ -40,7 +41,9 @@ struct OnnxBackend : Backend {
             return port.shape.size() == 4 && port.shape[0] < 0 && port.shape[2] < 0;
         };
         const auto &memories = manifest.encode.outputs;
-        if (pasts.empty() || !std::all_of(pasts.begin(), pasts.end(), is_of_heads) ||
+        const bool pasts_fit = is_recurrent ? step.in_place && pasts.size() == step.cells().size()
+                                            : std::all_of(pasts.begin(), pasts.end(), is_of_heads);
+        if (pasts.empty() || !pasts_fit ||
             !std::all_of(memories.begin(), memories.end(), is_of_heads)) {
             throw stepper.damaged("does not have a cache of [batch, heads, length, size]");
         }
@@ -53,6 +56,7 @@ struct OnnxBackend : Backend {
     const Manifest manifest;
     const Graph &step;
     BackendSettings settings;
+    bool is_recurrent;
     OnnxSession encoder, stepper;
     std::vector<Port> pasts;
 };
@@ -83,7 +87,7 @@ class OnnxDecoding : public Decoding {
     }
 
     const float *step(const Ids &tokens) override {
-        if (position_ == pasts_[0].shape[2]) make_room();
+        if (!backend_.is_recurrent && position_ == pasts_[0].shape[2]) make_room();
         if (noise_) draw_noise(*backend_.manifest.roster, position_, noise_->values.data());
         std::copy(tokens.begin(), tokens.end(), tokens_.begin());
         call_.run();
@@ -101,7 +105,8 @@ class OnnxDecoding : public Decoding {
             memory_rows.push_back(is_there ? place : row);
             sentences.push_back(sentences_[row]);
         }
-        for (PortArray &past : pasts_) past.select(rows, position_, scratch_);
+        const int64_t filled = backend_.is_recurrent ? 1 : position_;
+        for (PortArray &past : pasts_) past.select(rows, filled, scratch_);
         if (sentences == sentences_) return;
         for (PortArray &memory : memories_) memory.select(memory_rows, length_, scratch_);
         sentences_ = std::move(sentences);

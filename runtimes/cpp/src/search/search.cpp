@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kBatchTokens = 2048;
 constexpr size_t kRowCost = 16;  // What a row's logits weigh, in tokens.
+constexpr float kBanned = -1e9;
 
 int token_at(const Source &source, size_t column) {
     return source.words.empty() ? int(column) : source.words[column];
@@ -107,6 +108,12 @@ class Beam {
 
 }  // namespace
 
+Search Search::without(int token) const {
+    Search other = *this;
+    other.banned_ = token;
+    return other;
+}
+
 std::vector<Ids> Search::run(const std::vector<Ids> &sentences) const {
     std::vector<std::pair<size_t, size_t>> by_length;
     for (const Ids &sentence : sentences) by_length.emplace_back(sentence.size(), by_length.size());
@@ -143,16 +150,19 @@ std::vector<Ids> Search::run_batch(const std::vector<Ids> &sentences) const {
 
 void Search::greedy(const std::vector<Ids> &sentences, const Taker &take) const {
     const std::vector<Source> sources = sources_of(sentences);
-    const auto decoding = model.backend->encode(sources, direction);
+    Ids tokens;
+    std::vector<float> copy;
+    const auto decoding = begin(sources, tokens);
     std::vector<size_t> live(sentences.size());
     std::iota(live.begin(), live.end(), 0);
-    Ids tokens(live.size(), model.vocabulary.start);
     for (size_t length = 1;; ++length) {
         const float *logits = step(*decoding, tokens);
         std::vector<size_t> going;
         for (size_t row = 0; row < live.size(); ++row, logits += model.columns) {
-            const size_t sentence = live[row], column = argmax(logits, model.columns);
-            if (!std::isfinite(logits[column])) throw not_numbers();
+            const size_t sentence = live[row];
+            const float *own = allowed(logits, 1, sources[sentence], copy);
+            const size_t column = argmax(own, model.columns);
+            if (!std::isfinite(own[column])) throw not_numbers();
             const int token = token_at(sources[sentence], column);
             if (token == model.vocabulary.end) continue;
             if (!take(sentence, token)) return;
@@ -174,21 +184,23 @@ void Search::greedy(const std::vector<Ids> &sentences, const Taker &take) const 
 
 std::vector<Ids> Search::run_beams(const std::vector<Ids> &sentences) const {
     const std::vector<Source> sources = sources_of(sentences);
-    const auto decoding = model.backend->encode(sources, direction);
+    Ids tokens;
+    std::vector<float> copy;
+    const auto decoding = begin(sources, tokens);
     std::vector<Beam> beams;
     for (size_t at = 0; at < sources.size(); ++at) {
         beams.emplace_back(sources[at], beam, length_cap(sentences[at]), model);
     }
-    for (Ids tokens(beams.size(), model.vocabulary.start); !tokens.empty();) {
+    while (!tokens.empty()) {
         const float *logits = step(*decoding, tokens);
         std::vector<size_t> rows;
         tokens.clear();
         size_t first = 0;
-        for (Beam &each : beams) {
+        for (size_t at = 0; at < beams.size(); ++at) {
+            Beam &each = beams[at];
             const size_t count = each.open.size();
-            for (const size_t parent : each.extend(logits + first * model.columns)) {
-                rows.push_back(first + parent);
-            }
+            const float *own = allowed(logits + first * model.columns, count, sources[at], copy);
+            for (const size_t parent : each.extend(own)) rows.push_back(first + parent);
             for (const auto &hypothesis : each.open) tokens.push_back(hypothesis.ids.back());
             first += count;
         }
@@ -210,6 +222,28 @@ std::vector<Source> Search::sources_of(const std::vector<Ids> &sentences) const 
     return sources;
 }
 
+// Feeds all of the opening but its last token, which it leaves in `tokens` for each row.
+std::unique_ptr<Decoding> Search::begin(const std::vector<Source> &sources, Ids &tokens) const {
+    auto decoding = model.backend->encode(sources, direction);
+    for (const int token : model.vocabulary.opening(direction)) {
+        if (!tokens.empty()) decoding->step(tokens);
+        tokens.assign(sources.size(), token);
+    }
+    return decoding;
+}
+
+// Rows of one sentence's logits, or a copy of them in which the banned token has no chance.
+const float *Search::allowed(const float *logits, size_t rows, const Source &source,
+                             std::vector<float> &copy) const {
+    if (!banned_) return logits;
+    copy.assign(logits, logits + rows * model.columns);
+    const auto listed = std::lower_bound(source.words.begin(), source.words.end(), *banned_);
+    const size_t column = source.words.empty() ? *banned_ : listed - source.words.begin();
+    if (column == model.columns || token_at(source, column) != *banned_) return logits;
+    for (size_t row = 0; row < rows; ++row) copy[row * model.columns + column] = kBanned;
+    return copy.data();
+}
+
 const float *Search::step(Decoding &decoding, const Ids &tokens) const {
     stop_if_cancelled();
     const float *logits = decoding.step(tokens);
@@ -223,7 +257,7 @@ void Search::stop_if_cancelled() const {
 
 // Tied to the source, so that a model that never stops costs little.
 size_t Search::length_cap(const Ids &sentence) const {
-    return std::min(3 * sentence.size() + 10, model.max_length - 1);
+    return std::min(3 * sentence.size() + 10, model.longest_target());
 }
 
 }  // namespace edward

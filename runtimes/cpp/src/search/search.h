@@ -25,6 +25,9 @@ class Search {
     Search(const Model &model, int direction, size_t beam, Observer &observer)
         : model(model), direction(direction), beam(beam), observer_(observer) {}
 
+    // The same search, but it never chooses this token.
+    Search without(int token) const;
+
     // In batches of similar length and bounded memory.
     std::vector<Ids> run(const std::vector<Ids> &sentences) const;
     // One batch. A finished sentence leaves it.
@@ -40,9 +43,13 @@ class Search {
     std::vector<Ids> run_batch(const std::vector<Ids> &sentences) const;
     std::vector<Ids> run_beams(const std::vector<Ids> &sentences) const;
     std::vector<Source> sources_of(const std::vector<Ids> &sentences) const;
+    std::unique_ptr<Decoding> begin(const std::vector<Source> &sources, Ids &tokens) const;
     const float *step(Decoding &decoding, const Ids &tokens) const;
+    const float *allowed(const float *logits, size_t rows, const Source &source,
+                         std::vector<float> &copy) const;
 
     Observer &observer_;
+    std::optional<int> banned_;
 };
 
 }  // namespace edward

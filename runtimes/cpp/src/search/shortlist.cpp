@@ -11,18 +11,21 @@ constexpr uint16_t kScoreOfSourceWord = 1 << kWeightBits;
 
 }  // namespace
 
-Shortlist::Shortlist(const Bundle &bundle, size_t pieces) : pieces_(pieces) {
+Shortlist::Shortlist(const Bundle &bundle, const Vocabulary &vocabulary)
+    : pieces_(vocabulary.source().size()),
+      columns_(vocabulary.size()),
+      lists_source_(vocabulary.is_shared()) {
     const Manifest &manifest = bundle.manifest();
     file_ = bundle.open(manifest.shortlist->file);
     words_ = manifest.shortlist->words;
-    first_entry_ = kFirstOffset + manifest.directions.size() * (pieces + 1) + 1;
-    if (words_ > pieces || !is_whole(manifest.directions.size())) {
+    first_entry_ = kFirstOffset + manifest.directions.size() * (pieces_ + 1) + 1;
+    if (words_ > columns_ || !is_whole(manifest.directions.size())) {
         throw bundle.damaged(manifest.shortlist->file + " is no shortlist for its vocabulary");
     }
 }
 
 Ids Shortlist::choose(const Ids &source, int direction) const {
-    std::vector<uint16_t> scores(pieces_);
+    std::vector<uint16_t> scores(columns_);
     const auto suggest = [&](size_t row) {
         const size_t offset = kFirstOffset + direction * (pieces_ + 1) + row;
         for (size_t at = number(offset), end = number(offset + 1); at < end; ++at) {
@@ -33,7 +36,9 @@ Ids Shortlist::choose(const Ids &source, int direction) const {
     };
     suggest(pieces_);
     for (const int id : source) suggest(id);
-    for (const int id : source) scores[id] = kScoreOfSourceWord;
+    if (lists_source_) {
+        for (const int id : source) scores[id] = kScoreOfSourceWord;
+    }
 
     // Scores are small, so counting them finds the least that still has places left.
     size_t counts[kScoreOfSourceWord + 1] = {};
@@ -43,7 +48,7 @@ Ids Shortlist::choose(const Ids &source, int direction) const {
 
     Ids words;
     words.reserve(words_);
-    for (size_t word = 0; word < pieces_; ++word) {
+    for (size_t word = 0; word < columns_; ++word) {
         const bool takes_place = scores[word] == least && places;
         if (takes_place || scores[word] > least) words.push_back(int(word));
         places -= takes_place;
@@ -68,7 +73,7 @@ bool Shortlist::is_whole(size_t directions) const {
         if (number(at) < number(at - 1)) return false;
     }
     for (size_t at = first_entry_; at < count; ++at) {
-        if (number(at) >> kWeightBits >= pieces_) return false;
+        if (number(at) >> kWeightBits >= columns_) return false;
     }
     return true;
 }

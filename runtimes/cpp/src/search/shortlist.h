@@ -9,7 +9,7 @@ namespace edward {
 
 class Shortlist {
   public:
-    Shortlist(const Bundle &bundle, size_t pieces);
+    Shortlist(const Bundle &bundle, const Vocabulary &vocabulary);
 
     // The best words for a framed source, in rising order.
     Ids choose(const Ids &source, int direction) const;
@@ -19,7 +19,9 @@ class Shortlist {
     bool is_whole(size_t directions) const;
 
     std::shared_ptr<const Blob> file_;
-    size_t pieces_, words_, first_entry_;
+    size_t pieces_, columns_;  // Of sources and of targets.
+    size_t words_, first_entry_;
+    bool lists_source_;
 };
 
 }  // namespace edward

@@ -5,8 +5,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest. It adds a recurrent step, `source_vocabulary` and `target_prefixes`."""
 MANIFEST_FILE = "manifest.json"
+_MOST_OF_ANYTHING = 1 << 24  # Far beyond any model.
 
 Version = Annotated[str, Meta(pattern=r"^\d{1,9}(\.\d{1,9})*$")]
 
@@ -49,6 +51,11 @@ class Graph(Struct, frozen=True, omit_defaults=True):
         return cls(file, plain["inputs"], plain["outputs"], **rest)
 
     @property
+    def cells(self) -> tuple[Port, ...]:
+        """A recurrent decoder's pasts, which a step replaces. Attention has none."""
+        return tuple(port for port in self.inputs if port.name.startswith("past_cell"))
+
+    @property
     def all_inputs(self) -> tuple[Port, ...]:
         return self.inputs + self.word_inputs
 
@@ -65,7 +72,12 @@ class Graphs(Struct, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         cache, step = len(self.encode.outputs), self.step
-        passed = 0 if step.states else cache
+        for cell in step.cells:
+            match cell.shape:
+                case (_, 1, 1, int(size)) if 0 < size <= _MOST_OF_ANYTHING:
+                    continue
+            raise ValueError("step has a cell that is not [batch, 1, 1, size]")
+        passed = 0 if step.states else len(step.cells) or cache
         fits = (len(step.inputs), len(step.outputs)) == (4 + cache + passed, 1 + passed)
         if not fits or step.word_inputs != self.encode.word_outputs:
             raise ValueError("step's inputs and outputs do not fit encode's")
@@ -164,7 +176,8 @@ class Validation(Struct, frozen=True, kw_only=True):
 
 class Manifest(Struct, frozen=True, kw_only=True):
     kind: Literal["bundle"] = "bundle"
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
+    """The oldest that has all it needs, so that older runtimes run what they can."""
     least_runtime_version: Version
     target: str
     precision: str

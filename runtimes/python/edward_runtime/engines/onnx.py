@@ -38,7 +38,7 @@ def load(bundle: Bundle, threads: int, noise_plne: Floats | None = None) -> "Onn
 
 class _Session:
     def __init__(self, bundle: Bundle, graph: Graph, threads: int) -> None:
-        self._bundle, self._file, self.in_place = bundle, graph.file, graph.in_place
+        self._bundle, self._file, self.graph = bundle, graph.file, graph
         path = bundle.file(graph.file)
         content = path.read_bytes()
         for match in _LOCATION.finditer(content):
@@ -143,7 +143,8 @@ class _Decoding:
     """Between steps, only the rows that `select` moves are copied."""
 
     def __init__(self, step: _Session, memory: _Memory, noise_plne: Floats | None) -> None:
-        self._call, self._in_place, self._noise_plne = step.call(), step.in_place, noise_plne
+        self._call, self._in_place, self._noise_plne = step.call(), step.graph.in_place, noise_plne
+        self._is_recurrent = bool(step.graph.cells)
         self._by_sentence, self._column_bn = memory.by_sentence, memory.column_bn
         words = memory.common.get("word_vectors")
         self._scored = step.outputs["logits"][1] if words is None else len(words)
@@ -151,14 +152,18 @@ class _Decoding:
         self._presents = [name.replace("past", "present") for name in self._pasts]
         rows, self._source_length = self._by_sentence["source_mask"].shape
         _, heads, _, head_size = step.outputs[self._presents[0]]
-        self._cache_lbhpk = np.empty((len(self._pasts), rows, heads, 0, head_size), np.float32)
+        slots = 1 if self._is_recurrent else 0
+        self._cache_lbhpk = np.zeros((len(self._pasts), rows, heads, slots, head_size), np.float32)
+        if self._is_recurrent:
+            self._bind_cache(self._cache_lbhpk, self._cache_lbhpk)
         self._sentence_b, self._position_1 = np.arange(rows), np.zeros(1, np.int64)
         self._call.bind(
             {**memory.common, **self._by_sentence, "position": self._position_1}.items()
         )
 
     def step(self, token_b: Ids) -> Floats:
-        if (position := self._position_1[0]) == self._cache_lbhpk.shape[3]:
+        position = self._position_1[0]
+        if position == self._cache_lbhpk.shape[3] and not self._is_recurrent:
             self._make_room()
         if self._noise_plne is not None:
             self._call.bind([("noise", self._noise_plne[position])])

@@ -87,17 +87,20 @@ class CachedRow:
         outputs = call("encode", length, [source_1s, mask_1s, direction_1, *words])
         count = len(manifest.graphs.encode.outputs)
         memories, listed = outputs[:count], outputs[count:]
-        pasts = [memory[:, :, :0] for memory in memories]
+        sizes = (int(cell.shape[3]) for cell in manifest.graphs.step.cells)
+        cells = [np.zeros((1, 1, 1, size), np.float32) for size in sizes]
+        pasts = cells or [memory[:, :, :0] for memory in memories]
         return cls(call, manifest, direction_1, mask_1s, memories, pasts, listed)
 
     def step(self, token: int) -> Floats:
-        if self.position == self.pasts[0].shape[2]:
+        slot = 0 if self.manifest.graphs.step.cells else self.position
+        if slot == self.pasts[0].shape[2]:
             self._make_room()
         token_1, position_1 = np.array([[token], [self.position]], dtype=np.int32)
         inputs = [token_1, position_1, self.mask_1s, self.direction_1, *self.memories, *self.pasts]
         logits_1v, *added = self.call("step", self.mask_1s.shape[1], [*inputs, *self.listed])
         for past, new in zip(self.pasts, added, strict=True):
-            past[:, :, self.position] = new[:, :, 0]
+            past[:, :, slot] = new[:, :, 0]
         self.position += 1
         return logits_1v
 

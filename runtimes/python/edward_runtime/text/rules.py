@@ -4,8 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from edward_runtime.bundle.manifest import FORMAT_VERSION
-
 CodePoint = Annotated[int, Meta(ge=0, le=0x10FFFF)]
 Mark = Annotated[str, Meta(min_length=1, max_length=1)]
 Word = Annotated[str, Meta(min_length=1)]
@@ -32,7 +30,7 @@ class Language(Struct, frozen=True, kw_only=True):
 
 
 class TextRules(Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     alphabet: Annotated[tuple[tuple[CodePoint, CodePoint], ...], Meta(min_length=1)]
     """The first and last of each range of characters that the model knows."""
     stand_ins: tuple[Word, ...]

@@ -4,6 +4,16 @@ import Foundation
 struct Manifest: Decodable {
     struct Port: Decodable {
         let name: String
+        let shape: [Dimension]
+    }
+
+    struct Dimension: Decodable {
+        /// Nil for one that may vary, which the manifest gives as a word.
+        let size: Int?
+
+        init(from decoder: any Decoder) throws {
+            size = try? decoder.singleValueContainer().decode(Int.self)
+        }
     }
 
     struct Graph: Decodable {
@@ -14,6 +24,8 @@ struct Manifest: Decodable {
 
         var allInputs: [Port] { inputs + (wordInputs ?? []) }
         var allOutputs: [Port] { outputs + (wordOutputs ?? []) }
+        /// A recurrent decoder's pasts, which a step replaces. Attention has none.
+        var cells: [Port] { inputs.filter { $0.name.hasPrefix("past_cell") } }
     }
 
     struct Graphs: Decodable {

@@ -1,7 +1,7 @@
 /// One hypothesis in mid-translation. A copy shares its cache; `fork` makes one that does not.
 struct Row {
     private enum Cache {
-        /// In fp32, the pasts are passed to each step.
+        /// In fp32, and for a recurrent decoder, the pasts are passed to each step.
         case passed([Tensor])
         case state(any State)
     }
@@ -18,6 +18,7 @@ struct Row {
 
     private var graph: Manifest.Graph { functions.manifest.graphs.step }
     private var bucket: Int { mask.count }
+    private var isRecurrent: Bool { !graph.cells.isEmpty }
 
     /// Encodes one sentence. `words` is its shortlist, if the bundle has one.
     init(_ functions: Functions, source: [Int32], direction: Int32, words: [Int32]) throws {
@@ -34,15 +35,19 @@ struct Row {
         guard memories.allSatisfy({ $0.shape.count == 4 && $0.shape[Self.positionAxis] == bucket })
         else { throw BackendError("encode's outputs do not fit a bucket of \(bucket)") }
 
-        cache =
-            graph.states?.isEmpty == false
-            ? .state(try functions.model(graph, bucket).makeState())
-            : .passed(memories.map { Tensor(zeros: $0.shape, $0.element) })
+        if graph.states?.isEmpty == false {
+            cache = .state(try functions.model(graph, bucket).makeState())
+        } else {
+            let element = memories[0].element
+            let cells = graph.cells.map { cell in cell.shape.map { $0.size ?? 1 } }
+            let shapes = isRecurrent ? cells : memories.map(\.shape)
+            cache = .passed(shapes.map { Tensor(zeros: $0, element) })
+        }
     }
 
     /// The next logits.
     mutating func step(_ token: Int32) throws -> Tensor {
-        if position == bucket { try moveToNextBucket() }
+        if position == bucket && !isRecurrent { try moveToNextBucket() }
         let place = Tensor([Int32(position)], shape: [1])
         let inputs = [Tensor([token], shape: [1]), place, mask, direction] + memories
         let outputs: [Tensor]
@@ -59,7 +64,7 @@ struct Row {
 
     func fork() throws -> Row {
         var row = self
-        row.cache = try copyOfCache(slots: bucket)
+        row.cache = try copyOfCache(slots: isRecurrent ? 1 : bucket)
         return row
     }
 
@@ -69,7 +74,7 @@ struct Row {
         guard new.shape == slot, new.element == past.element else {
             throw BackendError("step's outputs do not fit its past")
         }
-        past.write(new, axis: Self.positionAxis, index: position)
+        past.write(new, axis: Self.positionAxis, index: isRecurrent ? 0 : position)
     }
 
     /// One bucket serves both the source and the past.

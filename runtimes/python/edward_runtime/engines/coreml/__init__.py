@@ -8,7 +8,7 @@ from threading import Lock
 
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.engines import runs_natively
-from edward_runtime.engines.coreml.functions import Engine, Functions, StatefulRow
+from edward_runtime.engines.coreml.functions import Executor, Functions, StatefulRow
 from edward_runtime.engines.unbatched import CachedRow, UnbatchedBackend
 
 _IMPORTING = Lock()
@@ -30,10 +30,10 @@ def load(bundle: Bundle, threads: int) -> UnbatchedBackend:
     from edward_runtime.engines.coreml.package import open_package
 
     package = open_package(bundle)
-    engine: Engine = CoreML(package) if runs_natively("coreml") else Evaluator(package)
+    executor: Executor = CoreML(package) if runs_natively("coreml") else Evaluator(package)
     row = StatefulRow if bundle.manifest.graphs.step.states else CachedRow
     return UnbatchedBackend(
-        engine.name, partial(row.begin, Functions(bundle, engine), bundle.manifest)
+        executor.name, partial(row.begin, Functions(bundle, executor), bundle.manifest)
     )
 
 

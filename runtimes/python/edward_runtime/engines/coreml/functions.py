@@ -32,7 +32,9 @@ class Model(Protocol):
     def predict(self, data: Named, state: Any = None) -> Named: ...
 
 
-class Engine(Protocol):
+class Executor(Protocol):
+    """Core ML itself, or what evaluates a package where there is none."""
+
     name: str
 
     def open(self, function: str) -> Model: ...
@@ -41,8 +43,8 @@ class Engine(Protocol):
 class Functions:
     """Those of a longer bucket are opened when a sentence first needs them."""
 
-    def __init__(self, bundle: Bundle, engine: Engine) -> None:
-        self._bundle, self._engine, self._graphs = bundle, engine, bundle.manifest.graphs
+    def __init__(self, bundle: Bundle, executor: Executor) -> None:
+        self._bundle, self._executor, self._graphs = bundle, executor, bundle.manifest.graphs
         self._models: dict[str, Model] = {}
         self._lock = Lock()  # A Core ML model serves one thread at a time.
         if not bundle.manifest.limits.buckets:
@@ -79,7 +81,7 @@ class Functions:
         try:
             with self._lock:
                 if function not in self._models:
-                    self._models[function] = self._engine.open(function)
+                    self._models[function] = self._executor.open(function)
                 yield self._models[function]
         except MemoryError:
             raise
