@@ -29,9 +29,9 @@ from edward_bench.measure.random_models import (
 )
 from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.spec import BundleSpec
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search
-from edward_runtime.translator import load_search
 
 _WIDTH, _TOKENS, _SECONDS = 256, 25, 5
 _FOLDED = {

@@ -22,8 +22,8 @@ from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint, load_checkpoint
 from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.spec import BundleSpec
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.search.search import Search
-from edward_runtime.translator import load_search
 
 _SHAPES = ((128, 64), (128, 256), (256, 256), (256, 512), (512, 256), (512, 1024))
 _TOKENS, _SENTENCES = 20, 40

@@ -9,11 +9,10 @@ from edward.evaluate import metrics
 from edward.evaluate.routing import expert_use, overshoot
 from edward.evaluate.tuning import perplexity, tuned
 from edward.inference.dials import Dials
-from edward.inference.reference import reference_search
+from edward.inference.reference import reference_translator
 from edward.model.weights import count_parameters
 from edward.store.checkpoint import Checkpoint
 from edward_runtime.directions import languages_of
-from edward_runtime.translator import Translator
 from study.design import Run, Split, Trial
 from study.results import PARTS, Measurement
 
@@ -26,8 +25,8 @@ def measure(
 ) -> list[Measurement]:
     """One measurement for each direction. Whatever the split, `auto` is tuned on valid."""
     width, dials = trial.width, _dials(checkpoint, trial, corpora)
-    search = reference_search(checkpoint.model, checkpoint.vocabulary, width, dials)
-    translator = Translator(search, checkpoint.directions)
+    parts = checkpoint.model, checkpoint.vocabulary, checkpoint.directions
+    translator = reference_translator(*parts, width, dials, raw=True)
     beam = BEAM if trial.search == "beam" else 1
     samples = SAMPLES if trial.search == "consensus" else 1
 
@@ -49,7 +48,7 @@ def measure(
                 for part in range(PARTS)
             ],
             chrf=metrics.chrf(outputs, references),
-            perplexity=perplexity(search, checkpoint.directions, pairs),
+            perplexity=perplexity(translator.search, checkpoint.directions, pairs),
             active_experts=active,
             active_parameters=count_parameters(*shape, active, trial.layers).active,
             overshoot=[*overshoot(checkpoint, pairs, width, dials).values()] if trial.cap else [],

@@ -51,24 +51,24 @@ class Dials:
         if not config.experts and (self.changes_gates or (self.roe or 1) > 1):
             raise EdwardError(
                 "this model is dense: it has no routed experts to cap, correct or vary.\n"
-                "Leave out --max-experts, --alpha and --roe."
+                "Leave out `max_experts`, `alpha` and `roe`."
             )
         self.check_roster(depth)
 
     def check_roster(self, decoder_layers: int) -> None:
         if self.roe is None and self.roe_temperature is not None:
-            raise EdwardError("a temperature does nothing without a roster.\nAdd --roe N.")
+            raise EdwardError("a temperature does nothing without a roster.\nAdd `roe=N`.")
         self._roster().temperatures(decoder_layers)
 
     def idle(self, config: ModelConfig) -> str | None:
         """Why a dial that was turned changes nothing in a model of this shape, if that is so."""
         if self.max_experts and not self.cap(config):
             return (
-                f"--max-experts {self.max_experts} changes nothing: this model never runs more "
+                f"`max_experts={self.max_experts}` changes nothing: this model never runs more "
                 f"than {config.most_experts} for a token."
             )
         if self.alpha == "token" and not self.max_experts:
-            return "--alpha token changes nothing without --max-experts."
+            return "`alpha='token'` changes nothing without `max_experts`."
         return None
 
     @property

@@ -13,11 +13,11 @@ from edward.inference.memory import explain_out_of_memory
 from edward.progress import Progress
 from edward.store.locations import find_model, is_bundle
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search, stored_roster
 from edward_runtime.engines import runs_natively
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.search import Search
-from edward_runtime.text.rules import TextRules
-from edward_runtime.translator import Translator, load_rules, load_search, stored_roster
+from edward_runtime.translator import Translator
 
 if TYPE_CHECKING:
     from edward.store.checkpoint import Checkpoint
@@ -50,11 +50,7 @@ class OpenedModel(ABC):
     def search(self, width: int, dials: Dials = AS_TRAINED) -> Search: ...
 
     @abstractmethod
-    def rules(self) -> TextRules: ...
-
-    def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator:
-        routings = self.in_effect(width, dials).roe or 1
-        return Translator(self.search(width, dials), self.directions, self.rules(), routings)
+    def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator: ...
 
 
 def open_model(
@@ -77,7 +73,7 @@ def open_model(
 
 
 def while_translating() -> AbstractContextManager[None]:
-    return explain_out_of_memory("Lower --beam or --width, or run with --device cpu.")
+    return explain_out_of_memory("Lower `beam` or `width`, or run with `device='cpu'`.")
 
 
 class _OpenedBundle(OpenedModel):
@@ -97,15 +93,15 @@ class _OpenedBundle(OpenedModel):
     def in_effect(self, width: int, dials: Dials) -> Dials:
         cut = self._bundle.manifest.variant
         if width != cut.width:
-            raise self._folded("--width", f"was cut to width {cut.width}, not {width}")
-        for flag, own, asked in (
-            ("--decoder-layers", self.decoder_layers, dials.decoder_layers),
-            ("--max-experts", cut.max_experts, dials.max_experts),
-            ("--alpha", cut.alpha, dials.alpha),
+            raise self._folded("width", f"was cut to width {cut.width}, not {width}")
+        for dial, own, asked in (
+            ("decoder_layers", self.decoder_layers, dials.decoder_layers),
+            ("max_experts", cut.max_experts, dials.max_experts),
+            ("alpha", cut.alpha, dials.alpha),
         ):
             if asked not in (None, own or "none"):
-                fact = f"with {flag} {own}, not {asked}" if own else f"without {flag}"
-                raise self._folded(flag, f"was exported {fact}, and its graphs are fixed")
+                fact = f"with `{dial}={own!r}`, not {asked}" if own else f"without `{dial}`"
+                raise self._folded(dial, f"was exported {fact}, and its graphs are fixed")
         if stored := stored_roster(self._bundle):
             dials = dials.over(stored)
         dials.check_roster(self.decoder_layers)
@@ -116,12 +112,12 @@ class _OpenedBundle(OpenedModel):
     def search(self, width: int, dials: Dials = AS_TRAINED) -> Search:
         return load_search(self._bundle, self._threads, self.in_effect(width, dials).roster())
 
-    def rules(self) -> TextRules:
-        return load_rules(self._bundle)
+    def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator:
+        return Translator.of(self._bundle, self.search(width, dials))
 
-    def _folded(self, flag: str, fact: str) -> EdwardError:
+    def _folded(self, dial: str, fact: str) -> EdwardError:
         return EdwardError(
-            f"{self._bundle.path} {fact}.\nLeave out {flag}, or give the checkpoint."
+            f"{self._bundle.path} {fact}.\nLeave out `{dial}`, or give the checkpoint."
         )
 
 
@@ -147,7 +143,8 @@ class OpenedCheckpoint(OpenedModel):
 
         return reference_search(self.checkpoint.model, self.checkpoint.vocabulary, width, dials)
 
-    def rules(self) -> TextRules:
-        from edward.inference.text_rules import text_rules
+    def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator:
+        from edward.inference.reference import reference_translator
 
-        return text_rules(self.checkpoint.vocabulary, self.directions)
+        model, vocabulary = self.checkpoint.model, self.checkpoint.vocabulary
+        return reference_translator(model, vocabulary, self.directions, width, dials)

@@ -1,5 +1,6 @@
 """The reference: a checkpoint run in PyTorch, as one more backend of the one search."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,11 +8,13 @@ import torch
 from torch import Tensor
 
 from edward.inference.dials import AS_TRAINED, Dials
+from edward.inference.text_rules import text_rules
 from edward.model.experts import Pass
 from edward.model.transformer import Transformer, mean_prediction
 from edward_runtime.search.backend import Floats, Ids
 from edward_runtime.search.search import Search
 from edward_runtime.text.vocabulary import Vocabulary
+from edward_runtime.translator import Translator
 
 
 def reference_search(
@@ -22,7 +25,20 @@ def reference_search(
     config.check_width(width, dials.untrained_width)
     dials.check(config)
     backend = Reference(model.at_depth(dials.decoder_layers), width, dials)
-    return Search(backend, vocabulary, config.max_length)
+    return Search(backend, vocabulary, config.max_length, dials.roster().routings)
+
+
+def reference_translator(
+    model: Transformer,
+    vocabulary: Vocabulary,
+    directions: Sequence[str],
+    width: int,
+    dials: Dials = AS_TRAINED,
+    raw: bool = False,
+) -> Translator:
+    """What `Translator.load` is to a bundle. A `raw` one has no text handling."""
+    rules = None if raw else text_rules(vocabulary, directions)
+    return Translator(reference_search(model, vocabulary, width, dials), directions, rules)
 
 
 @dataclass(frozen=True)

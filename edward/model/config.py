@@ -126,9 +126,9 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
             fact, cure = f"has {self.decoder_layers} decoder layers, not {depth}", ""
         else:
             fact = f"was not trained to stop after decoder layer {depth}, and would write nonsense"
-            cure = f", or train with --set 'model.depths=[{depth}]'"
-        choices = " or ".join(map(str, self.exits))
-        raise EdwardError(f"this model {fact}.\nChoose --decoder-layers {choices}{cure}.")
+            cure = f", or train with `settings={{'model.depths': [{depth}]}}`"
+        choices = " or ".join([f"`decoder_layers={self.exits[0]}`", *map(str, self.exits[1:])])
+        raise EdwardError(f"this model {fact}.\nChoose {choices}{cure}.")
 
     def check_width(self, width: int, untrained: bool = False) -> int:
         """Return `width` if it lies in the trained range or, if `untrained`, below it."""
@@ -139,7 +139,7 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         if narrowest == widest and self.narrowing == "repair":
             raise EdwardError(
                 f"this model has only its full width, {widest}, and not {width}.\n"
-                "Import it with --calibrate-on CORPUS to get narrower ones."
+                "Import it with `calibrate_on=CORPUS` to get narrower ones."
             )
         fact = (
             f"below this model's narrowest trained width, {narrowest}, where quality collapses"

@@ -13,7 +13,7 @@ from time import monotonic
 
 from edward.data.prepare.batches import Batch, BatchStream, Shard, pair_batches
 from edward.evaluate.metrics import bleu
-from edward.inference.reference import reference_search
+from edward.inference.reference import reference_translator
 from edward.model.transformer import Transformer
 from edward.progress import Progress
 from edward.store.checkpoint import with_weights
@@ -22,7 +22,6 @@ from edward.train.learner import Learner, NonFiniteLoss, Update, learning_rate
 from edward.train.observations import LayerUse, layer_use, thresholds
 from edward.train.run_folder import RunFolder, RunState, Score, Validation, read_state_tensors
 from edward_runtime.errors import EdwardError
-from edward_runtime.translator import Translator
 
 _TERMS = ("cross_entropy", "divergence", "routing")
 
@@ -183,8 +182,8 @@ class Loop:
     def _score(self, model: Transformer, width: int, direction: str) -> Score:
         folder = self.folder
         self.progress.status(f"step {self.state.step:,}  validating {direction} at {width}")
-        search = reference_search(model, folder.vocabulary, width)
-        translator = Translator(search, folder.description.directions)
+        known = folder.description.directions
+        translator = reference_translator(model, folder.vocabulary, known, width, raw=True)
         pairs = [pair for pair in folder.sample if pair.direction == direction]
         outputs = translator.translate_batch([pair.source for pair in pairs], direction)
         return Score(direction, width, bleu(outputs, [pair.target for pair in pairs], direction))

@@ -17,8 +17,8 @@ import pytest
 from edward_export.bundle.archive import write_archive
 from edward_runtime import Translator
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.engines import coreml
-from edward_runtime.translator import load_vocabulary
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "runtimes/apple"

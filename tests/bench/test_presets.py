@@ -16,8 +16,8 @@ from edward_bench.measure.model_cache import Workshop
 from edward_bench.peers.ctranslate2 import tuning
 from edward_runtime import EdwardError
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.profile import Job
-from edward_runtime.translator import load_vocabulary
 from edward_runtime.turns import Call, Record
 
 JOB = Job("", [], "", 1, 1, raw=True, seconds=0)

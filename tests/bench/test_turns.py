@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from edward_bench.devices import host
 from edward_runtime import EdwardError, Translator
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.profile import Job, measure, summarise
-from edward_runtime.translator import load_search
 from edward_runtime.turns import Call, Timed, alternate
 
 
@@ -55,7 +55,7 @@ def test_tokens_are_those_of_the_translations_whatever_the_beam(bundle_for, beam
     [record] = host.race([host.enter(job)], job)
     translator = Translator.load(bundle_for())
     expected = [translator.translate(sentence, "de-en", beam, raw=True) for sentence in sentences]
-    vocabulary = translator._search.vocabulary
+    vocabulary = translator.search.vocabulary
     assert [call.translations for call in record.calls] == [[line] for line in expected]
     assert record.tokens == sum(len(vocabulary.encode(line)) + 1 for line in expected)
 

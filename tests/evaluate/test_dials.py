@@ -19,10 +19,10 @@ from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search, log_softmax
 from edward_runtime.search.shortlist import UNLISTED
-from edward_runtime.translator import load_search
 
 VALID = SAMPLE_CORPUS / "valid"
 LINES = "".join(f"{line}\n" for line in sample_sentences("en-de")[:12])

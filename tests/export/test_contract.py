@@ -38,16 +38,16 @@ def exact(bundle_for, tiny_checkpoint, target):
 
 def assert_equals_reference(bundle, checkpoint, lengths, steps, direction, seed):
     """On random tokens, which route differently from any traced ones, with rows reordered."""
-    chance, pieces = np.random.default_rng(seed), len(checkpoint.vocabulary)
-    batch = pad([chance.integers(4, pieces, length) for length in lengths], 0)
+    random, pieces = np.random.default_rng(seed), len(checkpoint.vocabulary)
+    batch = pad([random.integers(4, pieces, length) for length in lengths], 0)
     reference = Reference(checkpoint.model, bundle.manifest.variant.width)
     actual = load_backend(bundle, 1).encode(*batch, bundle.manifest.directions.index(direction))
     expected = reference.encode(*batch, checkpoint.directions.index(direction))
     size = len(lengths)
     for _ in range(steps):
-        token_b = chance.integers(4, pieces, size)
+        token_b = random.integers(4, pieces, size)
         np.testing.assert_allclose(actual.step(token_b), expected.step(token_b), atol=1e-3)
-        rows = chance.integers(0, size, chance.integers(1, 4))
+        rows = random.integers(0, size, random.integers(1, 4))
         actual.select(rows), expected.select(rows)
         size = len(rows)
 

@@ -21,9 +21,9 @@ from edward_export.gate.validation import Sample, Validator
 from edward_export.variant.shortlist import pruned
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search, load_vocabulary
 from edward_runtime.search.backend import pad
 from edward_runtime.search.shortlist import UNLISTED, Lexicon, format_lexicons, parse_lexicons
-from edward_runtime.translator import load_search, load_vocabulary
 
 PIECES = 12
 ids = st.integers(0, PIECES - 1)

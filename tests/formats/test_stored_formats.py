@@ -14,8 +14,8 @@ from edward.train import train
 from edward.translate import translate
 from edward_export import export, validate
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.bundle.manifest import FORMAT_VERSION as BUNDLE_VERSION
-from edward_runtime.translator import load_search
 
 HERE = Path(__file__).parent
 BUNDLES = [

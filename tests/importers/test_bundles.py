@@ -19,8 +19,8 @@ from edward_export.variant import rescaling
 from edward_export.variant.cut import cut
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.search.shortlist import UNLISTED
-from edward_runtime.translator import load_search
 
 SOURCE, TARGET = [*range(40, 58), 1], list(range(70, 86))
 

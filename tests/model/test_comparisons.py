@@ -149,7 +149,7 @@ def test_one_pass_gives_what_each_depth_gives_alone():
 
 def test_a_depth_without_an_exit_is_refused():
     config = structs.replace(SMALL, depths=(1,))
-    with pytest.raises(EdwardError, match=r"(?s)not trained to stop.*--decoder-layers 1 or 3"):
+    with pytest.raises(EdwardError, match=r"(?s)not trained to stop.*`decoder_layers=1` or 3"):
         config.check_depth(2)
     with pytest.raises(EdwardError, match="has 3 decoder layers, not 4"):
         config.check_depth(4)

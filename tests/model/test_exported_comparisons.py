@@ -13,9 +13,9 @@ from edward.model.transformer import Transformer
 from edward.store.checkpoint import load_checkpoint, write_checkpoint
 from edward_export import export
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import log_softmax
-from edward_runtime.translator import load_search
 
 SIZES = {"size": 32, "heads": 2, "encoder_layers": 1, "depths": (1,), "widths": (16, 32)}
 CASES = {

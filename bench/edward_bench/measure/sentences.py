@@ -11,9 +11,9 @@ from edward.progress import Progress
 from edward.starter import sample_sentences
 from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.lines import read_lines
-from edward_runtime.translator import load_vocabulary
 
 _MOST_SENTENCES = 1000
 

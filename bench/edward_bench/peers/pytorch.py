@@ -9,10 +9,10 @@ from edward_export.bundle.packaging import dials_of
 from edward_export.gate.validation import find_origin
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.profile import serve
 from edward_runtime.search.backend import Decoding, Ids
 from edward_runtime.search.search import Search
-from edward_runtime.translator import load_vocabulary
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from edward_bench.measure.race import Heat, Runner
 from edward_export.gate.validation import find_origin
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.errors import EdwardError
-from edward_runtime.translator import load_vocabulary
 
 
 def against(peer: str, heat: Heat, bundle: Bundle, workshop: Workshop) -> Heat:

@@ -24,6 +24,7 @@ from edward_export.targets import Lowered
 from edward_export.variant.shortlist import pruned
 from edward_runtime.bundle.bundle import Bundle, describe_file, read_manifest
 from edward_runtime.bundle.documents import format_document
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.bundle.manifest import (
     MANIFEST_FILE,
     Limits,
@@ -36,7 +37,7 @@ from edward_runtime.bundle.manifest import (
 )
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon, format_lexicons
-from edward_runtime.translator import Translator, load_rules, load_search
+from edward_runtime.translator import Translator
 
 _LEAST_RUNTIME = "0.2.0"
 _TEXT_RULES_FILE = "text.json"
@@ -150,7 +151,7 @@ def _roster(dials: Dials, layers: int) -> RosterDefaults | None:
 
 def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
     search = load_search(bundle)
-    translator = Translator(search, bundle.manifest.directions, load_rules(bundle))
+    translator = Translator.of(bundle, search)
     for index, direction in enumerate(translator.directions):
         for text in (*sample_sentences(direction)[:_GOLDEN_SENTENCES], *_GOLDEN_TEXTS):
             source_ids = search.vocabulary.encode(text)

@@ -14,9 +14,10 @@ import msgspec
 import numpy as np
 
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.errors import Cancelled, EdwardError
 from edward_runtime.search.search import Search, Sentences
-from edward_runtime.translator import Translator, load_rules, load_search
+from edward_runtime.translator import Translator
 from edward_runtime.turns import Record, Stopwatch, alternate, take_turns
 
 Load = Callable[[Bundle, int], Search]
@@ -90,15 +91,15 @@ class _Watched(Search):
 
 
 class _Translating:
-    """A bundle as an engine to be timed."""
+    """A bundle as a contestant to be timed."""
 
     def __init__(self, job: Job, load: Load) -> None:
         bundle = Bundle.open(job.bundle)
         search = load(bundle, job.threads)
         if job.length:
-            search = replace(search, max_length=job.length + 1)
+            search = replace(search, max_length=job.length + search.vocabulary.opening_length)
         watched = _Watched(**{each.name: getattr(search, each.name) for each in fields(search)})
-        translator = Translator(watched, bundle.manifest.directions, load_rules(bundle))
+        translator = Translator.of(bundle, watched)
         self.name, self._notes = search.backend.name, watched.notes
         self._run = partial(
             translator.translate_batch, direction=job.direction, beam=job.beam, raw=job.raw

@@ -6,21 +6,18 @@ from pathlib import Path
 from threading import Event
 
 from edward_runtime.bundle.bundle import Bundle
-from edward_runtime.bundle.documents import read_document
-from edward_runtime.bundle.manifest import FORMAT_VERSION
+from edward_runtime.bundle.loading import load_rules, load_search
 from edward_runtime.directions import find_direction
-from edward_runtime.engines import load_backend
 from edward_runtime.errors import EdwardError
-from edward_runtime.search.backend import Floats
 from edward_runtime.search.consensus import MAX_SAMPLES
 from edward_runtime.search.random_numbers import check_seed
-from edward_runtime.search.roster import Noise, Roster
+from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search
 from edward_runtime.text.glossary import Glossary
 from edward_runtime.text.lines import MAX_LINE_BYTES
 from edward_runtime.text.planner import Planner
 from edward_runtime.text.rules import TextRules
-from edward_runtime.text.vocabulary import Segmenter, Vocabulary, utf8
+from edward_runtime.text.vocabulary import utf8
 from edward_runtime.translation import Effort, PlannedTranslation, RawTranslation, Translation
 
 MAX_BEAM = 64
@@ -41,14 +38,10 @@ class Translator:
     """
 
     def __init__(
-        self,
-        search: Search,
-        directions: Sequence[str],
-        rules: TextRules | None = None,
-        routings: int = 1,
+        self, search: Search, directions: Sequence[str], rules: TextRules | None = None
     ) -> None:
-        """Without `rules`, every translation is raw. `routings` is the search's roster's."""
-        self._search, self._rules, self._routings = search, rules, routings
+        """Without `rules`, every translation is raw."""
+        self.search, self._rules = search, rules
         self._planners: dict[int, Planner] = {}
         self.directions = tuple(directions)
 
@@ -63,14 +56,17 @@ class Translator:
         if not isinstance(roster, Roster | None):
             raise TypeError("roster takes a Roster, such as Roster(8, temperature=0.1)")
         opened = Bundle.open(bundle)
-        roster = roster or stored_roster(opened) or Roster()
-        search = load_search(opened, threads, roster)
-        return cls(search, opened.manifest.directions, load_rules(opened), roster.routings)
+        return cls.of(opened, load_search(opened, threads, roster))
+
+    @classmethod
+    def of(cls, bundle: Bundle, search: Search) -> "Translator":
+        """A bundle's directions and text handling, around a search that runs its model."""
+        return cls(search, bundle.manifest.directions, load_rules(bundle))
 
     @property
     def executed_with(self) -> str:
         """The engine that runs the model, with its version."""
-        return self._search.backend.name
+        return self.search.backend.name
 
     def translate(
         self,
@@ -110,12 +106,12 @@ class Translator:
         seed: int = 0,
     ) -> list[str]:
         """One translation for each of `lines`, and much faster than one call for each."""
-        if isinstance(lines, str):
+        if isinstance(lines, str | bytes):
             raise TypeError("translate_batch takes a list of texts; for one, call translate")
         translation = self._begin(
             direction, self._effort(beam, samples, seed), glossary, raw, cancel
         )
-        texts = [_lines_of(text) for text in lines]
+        texts = [_lines_of(text, f"text {at}") for at, text in enumerate(lines, start=1)]
         every_line = [line for text in texts for line in text]
         outputs = iter(translation.of_lines(every_line))
         return ["\n".join(next(outputs) for _ in text) for text in texts]
@@ -142,7 +138,7 @@ class Translator:
         if not 1 <= samples <= MAX_SAMPLES:
             raise EdwardError(f"{samples} samples are out of range.\nChoose 1 to {MAX_SAMPLES}.")
         check_seed(seed)
-        return Effort(beam, samples, seed, self._routings)
+        return Effort(beam, samples, seed, self.search.routings)
 
     def _begin(
         self,
@@ -155,7 +151,7 @@ class Translator:
         if not isinstance(glossary, Glossary | None):
             raise TypeError("glossary takes a Glossary, such as Glossary({'Konto': 'account'})")
         index = find_direction(direction, self.directions)
-        search = replace(self._search, cancel=cancel) if cancel else self._search
+        search = replace(self.search, cancel=cancel) if cancel else self.search
         if raw or self._rules is None:
             if glossary:
                 raise EdwardError("a raw translation uses no glossary.\nLeave out one of the two.")
@@ -167,55 +163,13 @@ class Translator:
         return PlannedTranslation(search, index, effort, self._planners[index], glossary)
 
 
-def _lines_of(text: str) -> list[str]:
+def _lines_of(text: str, name: str = "the text") -> list[str]:
+    if not isinstance(text, str):
+        raise TypeError(
+            f"{name} is of type {type(text).__name__}, and only a str can be translated"
+        )
     utf8(text)  # Refused here, where the message can say at which character.
     lines = text.split("\n")
     if max(map(len, lines)) > MAX_LINE_BYTES:
         raise EdwardError("a line of the text is longer than the limit of 1 MB.\nSplit it.")
     return lines
-
-
-def load_search(bundle: Bundle, threads: int = 1, roster: Roster | None = None) -> Search:
-    """By default, with the roster that the bundle was exported with, if any."""
-    if not 1 <= threads <= 1024:
-        raise EdwardError(f"cannot run on {threads} threads.\nChoose 1 to 1024.")
-    vocabulary = load_vocabulary(bundle)
-    roster = roster or stored_roster(bundle)
-    noise_plne = _noise(bundle, roster) if roster and roster.routings > 1 else None
-    target_pieces = 0 if vocabulary.is_shared else len(vocabulary)
-    backend = load_backend(bundle, threads, noise_plne, target_pieces)
-    return Search(backend, vocabulary, bundle.manifest.limits.max_length)
-
-
-def stored_roster(bundle: Bundle) -> Roster | None:
-    stored = bundle.manifest.roster
-    return Roster(stored.routings, stored.temperatures, stored.seed) if stored else None
-
-
-def _noise(bundle: Bundle, roster: Roster) -> Floats:
-    manifest = bundle.manifest
-    if not manifest.graphs.roster:
-        raise EdwardError(
-            f"{bundle.path} has no graph for a roster. Only ONNX bundles of models with routed "
-            "experts have one, and none from release 0.1.\n"
-            "Leave out --roe, export again for ONNX, or give the checkpoint."
-        )
-    kind: Noise = "gumbel" if manifest.variant.router == "top_k" else "logistic"
-    match [port.shape for port in manifest.graphs.roster.inputs if port.name == "noise"]:
-        case [(int(layers), _, int(experts))] if min(layers, experts) > 0:
-            return roster.noise(kind, manifest.limits.max_length, layers, experts)
-    raise bundle.damaged("its roster's graph takes no noise")
-
-
-def load_vocabulary(bundle: Bundle) -> Vocabulary:
-    manifest = bundle.manifest
-    table, *others = map(bundle.file, (manifest.vocabulary, *(manifest.segmenters or ())))
-    segmenters = [Segmenter(file.read_bytes(), str(file)) for file in others]
-    own = manifest.source_vocabulary
-    source = bundle.file(own).read_bytes() if own else None
-    prefixes = manifest.prefixes, manifest.target_prefixes
-    return Vocabulary(table.read_bytes(), str(table), segmenters, *prefixes, source)
-
-
-def load_rules(bundle: Bundle) -> TextRules:
-    return read_document(bundle.file(bundle.manifest.text_rules), TextRules, FORMAT_VERSION)

@@ -24,7 +24,7 @@ _WARM_UP_SECONDS = 1.0
 _TURN_SECONDS = 0.3
 
 
-class Engine(Protocol):
+class Timeable(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -60,7 +60,7 @@ Contestant = Callable[[Turn], Timed]
 class Stopwatch:
     """An engine in this process, as a contestant."""
 
-    def __init__(self, load: Callable[[], Engine]) -> None:
+    def __init__(self, load: Callable[[], Timeable]) -> None:
         began = perf_counter()
         self._engine = load()
         self._load_seconds = perf_counter() - began
@@ -137,7 +137,7 @@ def _warm_up(contestant: Contestant, calls: list[list[str]]) -> Timed:
     return timed
 
 
-def take_turns(schema: type[T], load: Callable[[T], Engine]) -> None:
+def take_turns(schema: type[T], load: Callable[[T], Timeable]) -> None:
     """Be a contestant: read what to load from stdin's first line, and a `Turn` from each other."""
     lines = iter(sys.stdin.buffer)
     entry = msgspec.json.decode(next(lines), type=schema)

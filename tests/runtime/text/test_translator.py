@@ -45,6 +45,14 @@ def test_a_glossary_is_never_ignored_in_silence(scripted):
         scripted(str).translate("Konto", "de-en", glossary={"Konto": "account"})
 
 
+@pytest.mark.parametrize("other", [None, b"Konto", 7, float("nan"), ["Konto"]])
+def test_what_is_not_text_is_refused_with_its_place(scripted, other):
+    with pytest.raises(TypeError, match=f"text 2 is of type {type(other).__name__}"):
+        scripted(str).translate_batch(["Konto", other], "de-en")
+    with pytest.raises(TypeError, match="only a str"):
+        scripted(str).stream(other, "de-en")
+
+
 @pytest.mark.parametrize("terms", [{" ": "a"}, {"a": ""}, {"a": "b\nc"}])
 def test_a_term_needs_one_line_on_each_side(terms):
     with pytest.raises(EdwardError, match="one line of text"):

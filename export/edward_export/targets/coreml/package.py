@@ -15,22 +15,22 @@ def merge(functions: Mapping[str, Path], package: Path) -> None:
         descriptor.add_function(str(part), "main", name)
     descriptor.default_function_name = next(iter(functions))
     ct.utils.save_multifunction(descriptor, str(package))
-    _settle_model(next(package.rglob("*.mlmodel")))
-    _settle_index(package / "Manifest.json")
+    _normalise_model(next(package.rglob("*.mlmodel")))
+    _normalise_index(package / "Manifest.json")
     # Some were temporary files, which only their owner may read.
     usual = package.parent.stat().st_mode & 0o777
     for path in (package, *package.rglob("*")):
         path.chmod(usual if path.is_dir() else usual & 0o666)
 
 
-def _settle_model(path: Path) -> None:
+def _normalise_model(path: Path) -> None:
     """Without the day of the conversion, and with protobuf's maps in order."""
     model = ct.proto.Model_pb2.Model.FromString(path.read_bytes())
     model.description.metadata.userDefined.pop("com.github.apple.coremltools.conversion_date", None)
     path.write_bytes(model.SerializeToString(deterministic=True))
 
 
-def _settle_index(path: Path) -> None:
+def _normalise_index(path: Path) -> None:
     """With identifiers made from the items' paths, in place of random ones."""
     index = json.loads(path.read_bytes())
     items = index["itemInfoEntries"]

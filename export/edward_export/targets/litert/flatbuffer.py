@@ -54,7 +54,7 @@ def serialise(model: Model) -> bytes:
     if size > _MOST_BYTES:
         raise EdwardError(
             f"this variant needs {size / 1e9:.1f} GB, but a .tflite file holds 2.1 GB.\n"
-            "Choose a narrower --width, or --precision int8."
+            "Choose a narrower `width`, or `precision='int8'`."
         )
     builder = flatbuffers.Builder(size)  # To grow, it would double.
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")

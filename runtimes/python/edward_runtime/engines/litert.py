@@ -50,7 +50,7 @@ def _choose_package(bundle: Bundle) -> str:
     if wanted.name != _TFLITE_RUNTIME:
         raise EdwardError(
             f"{bundle.path} was exported for {wanted.name}, but only {_TFLITE_RUNTIME} is "
-            f"installed, which may misread it.\nExport it with --tflite-runtime, or install "
+            f"installed, which may misread it.\nExport it with `tflite_runtime`, or install "
             f"{wanted.name}."
         )
     if not np.__version__.startswith("1."):

@@ -24,6 +24,8 @@ class Search:
     backend: Backend
     vocabulary: Vocabulary
     max_length: int
+    routings: int = 1
+    """Those of the backend's roster."""
     cancel: Event | None = None
     banned: int | None = None
     """A token that is never chosen."""

@@ -19,7 +19,7 @@ def require_macos(path: Path) -> str:
     if int(macos.partition(".")[0] or 0) < _LEAST_MACOS:
         raise EdwardError(
             f"{path} needs macOS {_LEAST_MACOS} or later, but this is {macos}.\n"
-            "Upgrade macOS, or export with --target onnx."
+            "Upgrade macOS, or export with `target='onnx'`."
         )
     return macos
 
