@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from edward.cli.main import build_parser
+from edward.cli.main import parser
 from edward.train.settings.config import Config
 from edward.train.settings.layers import settings_of
 
@@ -23,7 +23,7 @@ def read(page):
 def test_commands_parse(page):
     for block in re.findall(r"```sh\n(.*?)```", read(page), re.DOTALL):
         for command in re.findall(r"(?:^|\| )edward ([^|<>\n]*)", block.replace("\\\n", ""), re.M):
-            assert build_parser().parse_args(shlex.split(command, comments=True)).run
+            assert parser().main(shlex.split(command, comments=True), standalone_mode=False).run
 
 
 @each_page
@@ -37,7 +37,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_flag_is_documented(edward):
-    commands = re.findall(r"^    (\w+)", edward("--help").out, re.M)
+    commands = re.findall(r"^  (\w+)  ", edward("--help").out, re.M)
     assert "train" in commands
     general, *sections = read(ROOT / "docs/commands.md").split("\n## `edward ")
     for command in commands:

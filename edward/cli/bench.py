@@ -1,16 +1,16 @@
-"""Measure the size, latency and memory of bundles, alone or against another engine."""
-
-import argparse
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-from edward.cli import devices
-from edward.cli.command import BAD_INPUT, MISSED_GATE, Outcome, add_beam, listing, positive
-from edward.cli.console import Console, megabytes, table
+from edward.cli.command import BAD_INPUT, MISSED_GATE, Command, Flags, Outcome, refuse_overwriting
+from edward.cli.console import Console
+from edward.cli.devices import conditions
+from edward.cli.options import argument, choice, listing, number, option, positive
+from edward.cli.shared_flags import BEAM, ENCODING
+from edward.cli.tables import megabytes, table
 from edward_runtime.errors import EdwardError
 
 if TYPE_CHECKING:
-    from edward_bench import Benchmark, Device, Measurement, OnDevice, Preset
+    from edward_bench import Benchmark, Measurement
 
 _Column = tuple[Callable[["Measurement"], Any], Callable[[Any], str]]
 
@@ -30,97 +30,63 @@ _COLUMNS_IF_KNOWN: dict[str, _Column] = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("bundles", nargs="*", metavar="BUNDLE", help="default: those under ./bundles")
-    add_device_arguments(parser)
-    add("--direction", metavar="D", help="default: each bundle's first")
-    add("--batch-size", type=positive, default=1, metavar="N", help="sentences a call (default: 1)")
-    add_beam(parser)
-    add("--input", metavar="FILE", help="one sentence a line (default: packaged sentences)")
-    add("--references", metavar="FILE", help="the translations of --input, for chrF")
-    add("--against", metavar="PEER", help="also measure ctranslate2 or pytorch, in alternation")
-    add("--seconds", type=float, default=1, metavar="S", help="least time for each (default: 1)")
-    add("--work", metavar="DIR", help="keep the models that are built here, for the next run")
+class DeviceFlags(Flags):
+    """Measuring"""
 
-    add = parser.add_argument_group("a model with random weights, in place of bundles").add_argument
-    add("--preset", metavar="NAME", help="paper, or another of train's presets")
-    add("--width", **listing(positive), metavar="N,…", help="default: all")
-    add("--precision", **listing(), metavar="P,…", help="int8 (default), int4, fp16, fp32")
-    add("--decoder-layers", type=positive, metavar="N", help="default: the preset's")
-    add("--shortlist", type=positive, metavar="N", help="words that both engines score")
-    add("--routing", choices=["auto", "sparse", "dense"], help="default: auto")
-    add("--length", type=positive, metavar="N", help="tokens in and tokens out (default: 25)")
+    device: str = option("--device NAME", "host (default), or a phone's alias, codename or serial")
+    runner: str = option("--runner PATH", "a prebuilt edward-run for the phone")
+    threads: int = option("--threads N", "default: 1", positive)
+    save: str = option("--save FILE.json", "also write the results there, for edward report")
 
 
-def add_device_arguments(parser: argparse.ArgumentParser) -> None:
-    """The flags that `fit` shares."""
-    add = parser.add_argument
-    where = "host (default), or a phone's alias (pixel8), codename or serial"
-    add("--device", default="host", help=where)
-    add("--runner", metavar="PATH", help="a prebuilt edward-run for the phone")
-    add("--threads", type=positive, default=1, metavar="N", help="default: 1")
-    add("--save", metavar="FILE.json", help="also write the results there, for edward report")
+class PresetFlags(Flags):
+    """A model with random weights, in place of bundles"""
+
+    preset: str = option("--preset NAME", "paper, or another of train's presets")
+    widths: list[int] = listing("--width N,…", "default: all", positive)
+    precisions: list[str] = listing("--precision P,…", "int8 (default), int4, fp16, fp32")
+    decoder_layers: int = option("--decoder-layers N", "default: the preset's", positive)
+    shortlist: int = option("--shortlist N", "words that both engines score", positive)
+    routing: Literal["auto", "sparse", "dense"] = choice("--routing", "default: auto")
+    length: int = option("--length N", "tokens in and tokens out (default: 25)", positive)
 
 
-def run(arguments: argparse.Namespace, console: Console) -> Outcome:
-    from edward_bench import Unfinished, bench
+class Bench(DeviceFlags, PresetFlags, Command):
+    """Measure the size, latency and memory of bundles."""
 
-    try:
-        benchmark = bench(
-            *arguments.bundles,
-            preset=_preset(arguments),
-            device=arguments.device,
-            runner=arguments.runner,
-            direction=arguments.direction,
-            threads=arguments.threads,
-            batch_size=arguments.batch_size,
-            beam=arguments.beam,
-            input=arguments.input,
-            references=arguments.references,
-            against=arguments.against,
-            seconds=arguments.seconds,
-            work=arguments.work,
-            save=arguments.save,
-            progress=console,
-        )
-    except Unfinished as error:
-        console.error(str(error))
-        benchmark = cast("Benchmark", error.so_far)
-    results = benchmark.results
-    disagrees = any(row.on_device and not row.on_device.agreement.passed for row in results)
-    status = BAD_INPUT if benchmark.error else MISSED_GATE if disagrees else 0
-    return Outcome(benchmark, "\n".join([_table(results), "", *_notes(benchmark)]), status)
+    bundles: list[str] = argument("BUNDLE", "default: those under ./bundles", required=False)
+    direction: str = option("--direction D", "default: each bundle's first")
+    batch_size: int = option("--batch-size N", "sentences a call (default: 1)", positive)
+    beam: int = BEAM
+    input: str = option("--input FILE", "one sentence a line (default: packaged sentences)")
+    references: str = option("--references FILE", "the translations of --input, for chrF")
+    encoding: str = ENCODING
+    against: str = option("--against PEER", "also measure ctranslate2 or pytorch, in alternation")
+    seconds: float = option("--seconds S", "least time for each (default: 1)", number)
+    work: str = option("--work DIR", "keep the models that are built here, for the next run")
 
+    def run(self, console: Console) -> Outcome:
+        from edward_bench import Preset, Unfinished, bench
 
-def conditions(device: "Device", runs: Sequence[tuple[str, "OnDevice | None"]]) -> str:
-    from edward_bench import Phone
-
-    if isinstance(device, Phone):
-        return devices.conditions(device, runs)
-    return f"Measured on this machine ({device.cpu}, {device.system}), not on a phone."
-
-
-def _preset(arguments: argparse.Namespace) -> "Preset | None":
-    from edward_bench import Preset
-
-    options = {
-        "widths": arguments.width,
-        "precisions": arguments.precision,
-        "decoder_layers": arguments.decoder_layers,
-        "shortlist": arguments.shortlist,
-        "routing": arguments.routing,
-        "length": arguments.length,
-    }
-    given = {name: value for name, value in options.items() if value}
-    if arguments.preset is not None:
-        return Preset(name=arguments.preset, **given)
-    if given:
-        raise EdwardError(
-            f"a bundle is measured as it was exported, so its {', '.join(given)} cannot be set.\n"
-            "Add --preset paper, or export another."
-        )
-    return None
+        refuse_overwriting(self.save, self.input, self.references)
+        variants = self.keywords(PresetFlags, "preset")
+        if variants and self.preset is None:
+            raise EdwardError(
+                f"a bundle is measured as it was exported, so its {', '.join(variants)} cannot be "
+                "set.\nAdd --preset paper, or export another."
+            )
+        preset = None if self.preset is None else Preset(name=self.preset, **variants)
+        options = self.keywords(Bench) | self.keywords(DeviceFlags)
+        try:
+            benchmark = bench(*self.bundles or (), preset=preset, **options, progress=console)
+        except Unfinished as error:
+            console.error(str(error))
+            benchmark = cast("Benchmark", error.so_far)
+        results = benchmark.results
+        disagrees = any(row.on_device and not row.on_device.agreement.passed for row in results)
+        status = BAD_INPUT if benchmark.error else MISSED_GATE if disagrees else 0
+        notes = map(console.reword, _notes(benchmark))
+        return Outcome(benchmark, "\n".join([_table(results), "", *notes]), status)
 
 
 def _table(results: Sequence["Measurement"]) -> str:

@@ -1,48 +1,51 @@
-"""List the devices that bundles can be measured on."""
-
-import argparse
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from edward.cli.command import Outcome
-from edward.cli.console import Console, table
+from edward.cli.command import Command, Outcome
+from edward.cli.console import Console
+from edward.cli.options import switch
+from edward.cli.tables import table
 
 if TYPE_CHECKING:
-    from edward_bench import Condition, OnDevice, Phone
+    from edward_bench import Condition, Device, OnDevice, Phone
 
 _HEADER = ("name", "serial", "model", "chip", "system", "cores")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--clean", action="store_true", help="delete what EDWARD has left on each phone"
-    )
+class Devices(Command):
+    """List the devices that bundles can be measured on."""
 
+    clean: bool = switch("--clean", "delete what EDWARD has left on each phone")
 
-def run(arguments: argparse.Namespace, console: Console) -> Outcome:
-    from edward_bench import Phone, list_devices
+    def run(self, console: Console) -> Outcome:
+        from edward_bench import Phone, list_devices
 
-    listing = list_devices(arguments.clean, console)
-    rows = [
-        [
-            device.name,
-            *([device.serial, _model(device)] if isinstance(device, Phone) else ["-", "-"]),
-            device.cpu,
-            device.system,
-            device.cores or "-",
+        listing = list_devices(self.clean, console)
+        rows = [
+            [
+                device.name,
+                *([device.serial, _model(device)] if isinstance(device, Phone) else ["-", "-"]),
+                device.cpu,
+                device.system,
+                device.cores or "-",
+            ]
+            for device in listing.devices
         ]
-        for device in listing.devices
-    ]
-    notes = [f"{phone.serial} ({phone.state}): {phone.remedy}" for phone in listing.unusable]
-    if len(rows) == 1 and not notes:
-        notes = ["No phone is attached. Plug one in, and turn on USB debugging."]
-    return Outcome(listing, "\n".join([table(_HEADER, rows, text_columns=5), "", *notes]).strip())
+        notes = [f"{p.serial} ({p.state}): {console.reword(p.remedy)}" for p in listing.unusable]
+        if len(rows) == 1 and not notes:
+            notes = ["No phone is attached. Plug one in, and turn on USB debugging."]
+        text = "\n".join([table(_HEADER, rows, text_columns=5), "", *notes])
+        return Outcome(listing, text.strip())
 
 
-def conditions(phone: "Phone", runs: Iterable[tuple[str, "OnDevice | None"]]) -> str:
-    """What a reader must know about figures from a phone, for each bundle that it timed."""
-    lines = [f"Measured on {_model(phone)}: {phone.cpu}, {phone.system}."]
-    if phone.emulated:
+def conditions(device: "Device", runs: Iterable[tuple[str, "OnDevice | None"]]) -> str:
+    """What a reader must know about figures from a device, for each bundle that it timed."""
+    from edward_bench import Phone
+
+    if not isinstance(device, Phone):
+        return f"Measured on this machine ({device.cpu}, {device.system}), not on a phone."
+    lines = [f"Measured on {_model(device)}: {device.cpu}, {device.system}."]
+    if device.emulated:
         lines.append("EMULATED: these timings and this memory are not those of any phone.")
     for bundle, on_device in runs:
         if on_device:

@@ -7,27 +7,20 @@ and `train(resume=True, out='x')` is the whole command. Whatever else is in back
 import ast
 import re
 import shlex
-from collections.abc import Set
-from dataclasses import dataclass
-
-_FLAG_NAMES = {
-    "widths": "width",
-    "directions": "direction",
-    "targets": "target",
-    "precisions": "precision",
-    "teachers": "teacher",
-    "settings": "set",
-    "low": "low-resource",
-    "high": "high-resource",
-}
+from collections.abc import Mapping
+from typing import Any
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """The words that the command line knows."""
-
-    commands: Set[str] = frozenset()
-    flags: Set[str] = frozenset()
+class FlagNames:
+    def __init__(self, commands: Mapping[str, Any]) -> None:
+        self._commands = commands
+        self._flags = {
+            keyword: flag
+            for command in commands.values()
+            for param in command.params
+            if (flag := param.opts[0]).startswith("--")
+            for keyword in (param.name, flag[2:].replace("-", "_"))
+        }
 
     def reword(self, message: str) -> str:
         return re.sub(r"`([a-z_]+)(?:([=(])([^`\n]+))?`", self._reword, message)
@@ -43,18 +36,15 @@ class Vocabulary:
             call = ast.parse(f"call({arguments}", mode="eval").body
         except (SyntaxError, ValueError):
             return None
-        if name not in self.commands or not isinstance(call, ast.Call):
+        if name not in self._commands or not isinstance(call, ast.Call):
             return None
         words = [shlex.quote(str(_literal(ast.unparse(word)))) for word in call.args]
         flags = [self._flag(k.arg or "", _literal(ast.unparse(k.value))) for k in call.keywords]
         return " ".join(["edward", name, *words, *filter(None, flags)])
 
     def _flag(self, keyword: str, value: object) -> str | None:
-        name = _FLAG_NAMES.get(keyword, keyword).replace("_", "-")
-        flag = f"--no-{name}" if value is False else f"--{name}"
-        if flag not in self.flags:
-            return None
-        if isinstance(value, bool):
+        flag = self._flags.get(f"no_{keyword}" if value is False else keyword)
+        if flag is None or isinstance(value, bool):
             return flag
         if isinstance(value, dict):
             words = [f"{key}={setting}" for key, setting in value.items()]

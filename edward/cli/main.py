@@ -1,116 +1,138 @@
-"""Parses the command line, runs one command, and turns its end into an exit status.
+"""Parses the command line, runs one command, and turns its end into an exit status."""
 
-Command modules import their work inside `run`, so that `--help` never waits for torch.
-"""
-
-import argparse
 import atexit
+import io
+import json
 import logging
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from edward.cli import (
-    bench,
-    corpus,
-    devices,
-    evaluate,
-    export,
-    fit,
-    import_,
-    inspect,
-    report,
-    shortlist,
-    train,
-    translate,
-    validate,
-)
-from edward.cli.command import BAD_INPUT, Outcome
+import typer
+
+from edward.cli.bench import Bench
+from edward.cli.command import BAD_INPUT, INTERRUPTED, Command, Outcome, Parser
 from edward.cli.console import Console, printable, silence
-from edward.cli.flags import Vocabulary
+from edward.cli.corpus import Corpus
+from edward.cli.devices import Devices
+from edward.cli.evaluate import Evaluate
+from edward.cli.export import Export
+from edward.cli.fit import Fit
+from edward.cli.flags import FlagNames
+from edward.cli.import_ import Import
+from edward.cli.inspect import Inspect
+from edward.cli.report import Report
+from edward.cli.shortlist import Shortlist
+from edward.cli.train import Train
+from edward.cli.translate import Translate
+from edward.cli.validate import Validate
 from edward_runtime import EdwardError, __version__
 
 _COMMANDS = (
-    train,
-    import_,
-    shortlist,
-    export,
-    validate,
-    translate,
-    evaluate,
-    bench,
-    devices,
-    fit,
-    report,
-    inspect,
-    corpus,
+    *(Train, Import, Shortlist, Export, Validate, Translate, Evaluate),
+    *(Bench, Devices, Fit, Report, Inspect, Corpus),
 )
-_INTERRUPTED = 130
+_MESSAGE_FIELDS = {"error", "failures", "notes"}
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="edward",
-        description="Train one elastic translation model, and put any width of it on a phone.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="version", version=f"edward {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2].rstrip("_")
-        command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"edward {__version__}")
+        raise typer.Exit
+
+
+def _edward(_: bool = typer.Option(False, "--version", callback=_version)) -> None:
+    """Train one elastic translation model, and put any width of it on a phone."""
+
+
+def parser(commands: Sequence[type[Command]] = _COMMANDS) -> Any:
+    """Its help is plain, since rich's takes longer to load than all the rest."""
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    app = typer.Typer(rich_markup_mode=None, add_completion=len(commands) > 1)
+    if len(commands) > 1:
+        # Were these None, typer would load pydantic before it shows a command's help.
+        off = dict.fromkeys(["help", "install_completion", "show_completion"], False)
+        app.callback(context_settings=settings | {"default_map": off}, no_args_is_help=True)(
+            _edward
         )
-        module.add_arguments(command)
-        command.add_argument("--json", action="store_true", help="print one JSON document")
-        command.add_argument(
-            "--verbose", action="store_true", help="show dependencies' warnings, and tracebacks"
-        )
-        command.set_defaults(run=module.run)
-    return parser
+    for command in commands:
+        app.command(command.__name__.lower(), cls=Parser, context_settings=settings)(command)
+    return typer.main.get_command(app)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = build_parser()
-    arguments = parser.parse_args(argv)
-    commands = parser._subparsers._group_actions[0].choices  # type: ignore
-    flags = {flag for command in commands.values() for flag in command._option_string_actions}
-    vocabulary = Vocabulary(set(commands), flags)
-    console = Console(arguments.verbose, vocabulary)
-    if not arguments.verbose:
+def main(
+    argv: Sequence[str] | None = None,
+    name: str = "edward",
+    commands: Sequence[type[Command]] = _COMMANDS,
+) -> int:
+    _open_closed_streams()
+    program = parser(commands)
+    try:
+        command = program.main(argv, name, standalone_mode=False)
+    except typer.TyperException as error:
+        error.show()  # type: ignore[attr-defined]
+        return BAD_INPUT
+    if not isinstance(command, Command):  # It only showed help, or the like.
+        return command
+    console = Console(command.verbose, FlagNames(getattr(program, "commands", {name: program})))
+    if not command.verbose:
         warnings.simplefilter("ignore")
         logging.disable(logging.WARNING)
         atexit.register(silence, 2)  # LiteRT logs from native code as it is freed.
     # PyTorch's threads spin for so long by default that on a busy machine they all but stop.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
-    # SIGTERM then unwinds as Ctrl-C does, and staged output is cleared away.
-    terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
     outcome = Outcome(None, "")
     try:
-        outcome = arguments.run(arguments, console)
-        console.clear()
-        _print(outcome, arguments.json)
+        with _interruptible():
+            outcome = command.run(console)
+            _print(outcome, command.json, console)
         return outcome.status
     except BrokenPipeError:
-        silence(sys.stdout.fileno())
         return outcome.status
     except (EdwardError, OSError) as error:
-        if arguments.verbose:
+        if command.verbose:
             logging.getLogger("edward").exception("The error arose here:")
-        message = vocabulary.reword(_explain(error))
-        console.error(message)
-        if arguments.json:
-            _print(Outcome({"error": message}, ""), as_json=True)
+        console.error(_explain(error))
+        with suppress(OSError):
+            _print(Outcome({"error": _explain(error)}, ""), command.json, console)
         return BAD_INPUT
     except KeyboardInterrupt as interruption:
         console.note(f"Interrupted. {interruption}".strip())
-        return _INTERRUPTED
+        return INTERRUPTED
     finally:
         console.clear()
-        signal.signal(signal.SIGTERM, terminate)
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would complain again at exit.
+            silence(sys.stdout.fileno())
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """SIGTERM and SIGHUP unwind as Ctrl-C does, so staged output is cleared away. `nohup` holds."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, signal.default_int_handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _open_closed_streams() -> None:
+    """Otherwise the next file to be opened would take the descriptor, and get what is printed."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            silence(descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _explain(error: Exception) -> str:
@@ -120,13 +142,19 @@ def _explain(error: Exception) -> str:
     return f"{where}{error.strerror or error}.\nCheck the path, its permissions and free space."
 
 
-def _print(outcome: Outcome, as_json: bool) -> None:
-    if as_json:
-        import json
+def _print(outcome: Outcome, as_json: bool, console: Console) -> None:
+    def reworded(value: object, field: str = "") -> object:
+        if isinstance(value, dict):
+            return {key: reworded(item, key) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [reworded(item, field) for item in value]
+        return console.reword(str(value)) if value and field in _MESSAGE_FIELDS else value
 
+    console.clear()
+    if as_json:
         import msgspec
 
-        print(json.dumps(msgspec.to_builtins(outcome.document, enc_hook=os.fspath), indent=2))
+        document = msgspec.to_builtins(outcome.document, enc_hook=os.fspath)
+        print(json.dumps(reworded(document), indent=2), flush=True)
     elif outcome.text:
-        print(printable(outcome.text))
-    sys.stdout.flush()
+        print(printable(outcome.text), flush=True)

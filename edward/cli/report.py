@@ -1,23 +1,24 @@
-"""Write one HTML page about bundles, measurements and training runs."""
-
-import argparse
-
-from edward.cli.command import Outcome
-from edward.cli.console import Console, printable
+from edward.cli.command import Command, Outcome, refuse_overwriting
+from edward.cli.console import Console
+from edward.cli.options import argument, option, switch
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    what = "a bundle, a run, the JSON of bench, fit or evaluate, or a folder of them"
-    add("paths", nargs="*", metavar="PATH", help=f"{what} (default: ./bundles and the newest run)")
-    where = "default: report.html; a .svg gets the main plot alone"
-    add("--out", default="report.html", metavar="FILE", help=where)
-    add("--no-measure", action="store_true", help="show only what is saved, and run no bundle")
+class Report(Command):
+    """Write an HTML page about bundles, measurements and runs."""
 
+    paths: list[str] = argument(
+        "PATH",
+        "a bundle, a run, the JSON of bench, fit or evaluate, or a folder of them "
+        "(default: ./bundles and the newest run)",
+        required=False,
+    )
+    out: str = option("--out FILE", "default: report.html; a .svg gets the main plot alone")
+    no_measure: bool = switch("--no-measure", "show only what is saved, and run no bundle")
 
-def run(arguments: argparse.Namespace, console: Console) -> Outcome:
-    from edward_bench import report
+    def run(self, console: Console) -> Outcome:
+        from edward_bench import report
 
-    measure = not arguments.no_measure
-    written = report(*arguments.paths, out=arguments.out, measure=measure, progress=console)
-    return Outcome(written, printable(f"Wrote {written.path}."))
+        paths, options = self.paths or (), self.keywords(Report, "no_measure")
+        refuse_overwriting(self.out, *paths)
+        written = report(*paths, **options, measure=not self.no_measure, progress=console)
+        return Outcome(written, f"Wrote {written.path}.")

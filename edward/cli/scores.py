@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from edward.cli.console import table
+from edward.cli.tables import table
 from edward.evaluate import Average, Evaluation
 from edward.evaluate.significance import LEVEL
 
@@ -68,8 +68,8 @@ def _baseline_table(results: Sequence[Evaluation]) -> str:
         for name, metric in _METRICS.items():
             if (score := getattr(result, metric)) is not None:
                 p = getattr(theirs.p_values, metric, None)
-                chance = "" if p is None else f" (p={p:.3f}){'*' if p < LEVEL else ' '}"
-                row[f"Δ {name}"] = f"{score - getattr(theirs, metric):+.1f}{chance}"
+                significance = "" if p is None else f" (p={p:.3f}){'*' if p < LEVEL else ' '}"
+                row[f"Δ {name}"] = f"{score - getattr(theirs, metric):+.1f}{significance}"
         rows.append(row)
         legend = (
             f"\nAgainst {theirs.model} at width {theirs.width}. "

@@ -1,29 +1,21 @@
-"""Learn a checkpoint's shortlist from a corpus, for export --shortlist."""
-
-import argparse
-
-from edward.cli import layout
-from edward.cli.command import Outcome
-from edward.cli.console import Console, megabytes
+from edward.cli.command import Command, Outcome
+from edward.cli.console import Console
+from edward.cli.options import argument, switch
+from edward.cli.shared_flags import LayoutFlags
+from edward.cli.tables import megabytes
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("checkpoint", metavar="CHECKPOINT")
-    add("corpora", nargs="+", metavar="CORPUS", help="parallel text like that to be translated")
-    add("--overwrite", action="store_true", help="replace these directions' lists, and do not add")
-    layout.add_arguments(parser)
+class Shortlist(LayoutFlags, Command):
+    """Learn a checkpoint's shortlist from a corpus."""
 
+    checkpoint: str = argument("CHECKPOINT", "to which the shortlist is added")
+    corpora: list[str] = argument("CORPUS", "parallel text like that to be translated")
+    overwrite: bool = switch("--overwrite", "replace these directions' lists, and do not add")
 
-def run(arguments: argparse.Namespace, console: Console) -> Outcome:
-    from edward.shortlist import learn_shortlist
+    def run(self, console: Console) -> Outcome:
+        from edward.shortlist import learn_shortlist
 
-    result = learn_shortlist(
-        arguments.checkpoint,
-        arguments.corpora,
-        layout=layout.from_arguments(arguments),
-        overwrite=arguments.overwrite,
-        progress=console,
-    )
-    learned = ", ".join(result.directions)
-    return Outcome(result, f"Wrote {result.path} ({megabytes(result.bytes)}), for {learned}.")
+        options = self.keywords(Shortlist) | {"layout": self.layout}
+        result = learn_shortlist(self.checkpoint, self.corpora, **options, progress=console)
+        learned = ", ".join(result.directions)
+        return Outcome(result, f"Wrote {result.path} ({megabytes(result.bytes)}), for {learned}.")

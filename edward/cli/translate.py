@@ -1,85 +1,93 @@
-"""Translate text, one line out for each line in."""
-
-import argparse
 import os
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-from edward.cli import dials
-from edward.cli.command import Outcome, add_beam, add_device, add_model, positive
+from edward.cli.command import Command, Outcome, refuse_overwriting
 from edward.cli.console import Console
+from edward.cli.options import option, positive, switch
+from edward.cli.shared_flags import (
+    BEAM,
+    DEVICE,
+    ENCODING,
+    SAMPLES,
+    TUNE_ON,
+    UNTRAINED_WIDTH,
+    DialFlags,
+    default_model,
+)
+from edward_runtime.errors import EdwardError
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model(parser, "MODEL", "a bundle, a checkpoint or 'starter'")
-    add = parser.add_argument
-    add("--direction", metavar="D", help="such as de-en; needed if the model has several")
-    add("--width", type=positive, metavar="N", help="for a checkpoint (default: the widest)")
-    add_beam(parser)
-    add("--glossary", type=Path, metavar="FILE", help="a table of terms and their translations")
-    add("--raw", action="store_true", help="give the model each line as it is")
-    add("--threads", type=positive, metavar="N", help="default: 1 for a bundle, else all cores")
-    add_device(parser)
-    add("--input", type=Path, metavar="FILE", help="default: stdin")
-    add("--output", type=Path, metavar="FILE", help="default: stdout")
-    dials.add_arguments(parser)
+class Translate(DialFlags, Command):
+    """Translate text, one line out for each line in."""
 
+    model: str = default_model("MODEL", "a bundle, a checkpoint or 'starter'")
+    direction: str = option("--direction D", "such as de-en; needed if the model has several")
+    width: int = option("--width N", "for a checkpoint (default: the widest)", positive)
+    untrained_width: bool = UNTRAINED_WIDTH
+    beam: int = BEAM
+    samples: int = SAMPLES
+    glossary: str = option("--glossary FILE", "a table of terms and their translations")
+    raw: bool = switch("--raw", "give the model each line as it is")
+    threads: int = option("--threads N", "default: 1 for a bundle, else all cores", positive)
+    device: str = DEVICE
+    input: str = option("--input FILE", "default: stdin")
+    output: str = option("--output FILE", "default: stdout")
+    encoding: str = ENCODING
+    tune_on: str = TUNE_ON
 
-def run(arguments: argparse.Namespace, console: Console) -> Outcome:
-    from edward.translate import translate
+    def run(self, console: Console) -> Outcome:
+        from edward.translate import translate
 
-    with ExitStack() as stack:
-        stream = sys.stdin.buffer
-        if arguments.input:
-            stream = stack.enter_context(arguments.input.open("rb"))
-        source = _Source(stream, str(arguments.input or "the input"))
-        translations = translate(
-            arguments.model,
-            source,
-            direction=arguments.direction,
-            width=arguments.width,
-            beam=arguments.beam,
-            glossary=arguments.glossary,
-            raw=arguments.raw,
-            threads=arguments.threads,
-            device=arguments.device,
-            dials=dials.from_arguments(arguments),
-            samples=arguments.samples,
-            tune_on=arguments.tune_on,
-            is_ready=source.is_ready,
-            progress=console,
-        )
-        # On a terminal, the translations are their own progress.
-        if arguments.output or arguments.json or not sys.stdout.isatty():
-            translations = _with_progress(translations, source, console)
-        if arguments.output:
-            from edward.store.atomic import open_output
+        self._check_streams()
+        with Path(self.input).open("rb") if self.input is not None else nullcontext() as file:
+            stream = file or sys.stdin.buffer
+            source = _Source(stream, self.input or "the input", self.encoding)
+            translations = translate(
+                self.model,
+                source,
+                **self.keywords(Translate, "input", "output", "untrained_width"),
+                dials=self.dials(self.untrained_width),
+                is_ready=source.is_ready,
+                progress=console,
+            )
+            # On a terminal, the translations are their own progress.
+            on_screen = self.output is None and not self.json and sys.stdout.isatty()
+            translations = _with_progress(translations, source, console, on_screen)
+            if self.output is not None:
+                from edward.store.atomic import open_output
 
-            with open_output(arguments.output) as file:
-                lines = _write(translations, file)
-            return Outcome({"output": arguments.output, "lines": lines}, "")
-        if arguments.json:
-            return Outcome({"translations": list(translations)}, "")
-        _write(translations, sys.stdout.buffer)
-        return Outcome(None, "")
+                with open_output(Path(self.output)) as out:
+                    return Outcome({"output": self.output, "lines": _write(translations, out)}, "")
+            if self.json:
+                return Outcome({"translations": list(translations)}, "")
+            _write(translations, sys.stdout.buffer)
+            return Outcome(None, "")
+
+    def _check_streams(self) -> None:
+        if self.input is None and sys.__stdin__ is None:
+            raise EdwardError("stdin is closed.\nName a file with --input.")
+        if self.output is None and sys.__stdout__ is None:
+            raise EdwardError("stdout is closed.\nName a file with --output.")
+        refuse_overwriting(self.output or 1, self.input or 0, self.glossary, self.tune_on)
 
 
 class _Source:
     """The input's lines. Whoever types or pipes one at a time gets its answer at once."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._stream, self._name = stream, name
+    def __init__(self, stream: IO[bytes], name: str, encoding: str | None) -> None:
+        self._stream, self._name, self._encoding = stream, name, encoding
         self._arrived: deque[str] = deque()
         self.share_read: float | None = None
 
     def __iter__(self) -> Iterator[str]:
         from edward_runtime.text.lines import read_line_groups
 
-        for group in read_line_groups(self._stream, self._name):
+        for group in read_line_groups(self._stream, self._name, self._encoding):
             with suppress(OSError, ZeroDivisionError):  # A pipe has no size.
                 self.share_read = self._stream.tell() / os.fstat(self._stream.fileno()).st_size
             self._arrived.extend(group)
@@ -90,10 +98,14 @@ class _Source:
         return bool(self._arrived)
 
 
-def _with_progress(translations: Iterable[str], source: _Source, console: Console) -> Iterator[str]:
+def _with_progress(
+    translations: Iterable[str], source: _Source, console: Console, on_screen: bool
+) -> Iterator[str]:
     for count, translation in enumerate(translations, start=1):
+        if on_screen:
+            console.clear()
         yield translation
-        if count % 64 == 0:
+        if count % 64 == 0 and not on_screen:
             console.status(f"Translated {count:,} lines", source.share_read)
 
 

@@ -1,34 +1,25 @@
-"""Run a bundle beside the checkpoint that it came from."""
-
-import argparse
-
-from edward.cli import gate, layout
-from edward.cli.command import MISSED_GATE, Outcome
-from edward.cli.console import Console, table
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("bundle", metavar="BUNDLE")
-    add("--checkpoint", metavar="CHECKPOINT", help="default: where it lay at the export")
-    add("--corpus", metavar="CORPUS", help="default: the checkpoint's validation sample")
-    gate.add_arguments(parser)
-    layout.add_arguments(parser)
+from edward.cli import gate
+from edward.cli.command import MISSED_GATE, Command, Outcome
+from edward.cli.console import Console
+from edward.cli.options import argument, option
+from edward.cli.shared_flags import GateFlags, LayoutFlags
+from edward.cli.tables import table
 
 
-def run(arguments: argparse.Namespace, console: Console) -> Outcome:
-    from edward_export import validate
+class Validate(GateFlags, LayoutFlags, Command):
+    """Run a bundle beside the checkpoint that it came from."""
 
-    verdict = validate(
-        arguments.bundle,
-        checkpoint=arguments.checkpoint,
-        corpus=arguments.corpus,
-        layout=layout.from_arguments(arguments),
-        gate=gate.from_arguments(arguments),
-        progress=console,
-    )
-    if not verdict.passed:
-        console.error(gate.explain_failure(arguments.bundle, verdict))
-    text = table(["bundle", *gate.HEADER], [[arguments.bundle, *gate.cells(verdict)]])
-    status = 0 if verdict.passed else MISSED_GATE
-    return Outcome(verdict, f"{text}\n\n{gate.footnote(verdict)}", status)
+    bundle: str = argument("BUNDLE", "as export wrote it")
+    checkpoint: str = option("--checkpoint CHECKPOINT", "default: where it lay at the export")
+    corpus: str = option("--corpus CORPUS", "default: the checkpoint's validation sample")
+
+    def run(self, console: Console) -> Outcome:
+        from edward_export import validate
+
+        options = self.keywords(Validate) | {"layout": self.layout, "gate": self.gate}
+        verdict = validate(self.bundle, **options, progress=console)
+        if not verdict.passed:
+            gate.show_failure(self.bundle, verdict, console)
+        text = table(["bundle", *gate.HEADER], [[self.bundle, *gate.cells(verdict)]])
+        status = 0 if verdict.passed else MISSED_GATE
+        return Outcome(verdict, f"{text}\n\n{gate.footnote(verdict)}", status)

@@ -1,12 +1,9 @@
-import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-
-from edward.cli import console
-from edward.cli.console import Console, table
 
 
 def test_the_whole_job_with_default_places_and_the_contracted_json(edward, toy_corpus):
@@ -43,24 +40,21 @@ def test_the_whole_job_with_default_places_and_the_contracted_json(edward, toy_c
         assert [bool(line) for line in run.out.split("\n")] == [True, False, True, False]
 
 
-def test_translate_can_overwrite_its_own_input(edward, bundle_for):
-    Path("text").write_text("Guten Morgen!\nDanke.\n")
-    command = ["translate", bundle_for(), "--direction", "de-en", "--input", "text"]
-    expected = edward(*command, "--json").json["translations"]
-    assert edward(*command, "--output", "text").status == 0
-    assert Path("text").read_text().splitlines() == expected
-
-
 @pytest.mark.parametrize(
     ("command", "unwanted"),
-    [("--help", "numpy"), ("translate {} --direction de-en", "torch")],
+    [
+        ("--help", "numpy"),
+        ("export -h", "pydantic"),
+        ("train --help", "rich"),
+        ("translate {} --direction de-en", "torch"),
+    ],
 )
 def test_quick_commands_import_nothing_heavy(bundle_for, command, unwanted):
     arguments = [word.format(bundle_for()) for word in command.split()]
     python = [sys.executable, "-X", "importtime", "-m", "edward"]
     done = subprocess.run([*python, *arguments], input="Hallo", text=True, capture_output=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0 and "argparse" in imported and unwanted not in imported
+    assert done.returncode == 0 and "typer" in imported and unwanted not in imported
 
 
 def test_output_to_a_redirected_stdout_keeps_what_the_file_had(bundle_for, tmp_path):
@@ -71,23 +65,60 @@ def test_output_to_a_redirected_stdout_keeps_what_the_file_had(bundle_for, tmp_p
     assert (tmp_path / "all").read_text() == "before\n42\n"
 
 
-def test_work_goes_on_when_nobody_reads_its_notes(monkeypatch):
-    reader, writer = os.pipe()
-    os.close(reader)
-    with os.fdopen(writer, "w") as stderr:
-        monkeypatch.setattr(sys, "stderr", stderr)
-        Console().note("unheard")
-        assert os.path.samestat(os.fstat(writer), Path(os.devnull).stat())
+@pytest.mark.parametrize(
+    ("redirection", "status", "message"),
+    [
+        ("<&-", 2, "stdin is closed"),
+        (">&-", 2, "stdout is closed"),
+        ("--json >&-", 2, "stdout is closed"),
+        ("--input in --output out <&- >&- 2>&-", 0, ""),
+        ("<in >/dev/full", 2, "No space left"),
+        ("--json <in >/dev/full", 2, "No space left"),
+        ("--output in <in", 2, "both read and written"),
+        ("--input in >>in", 2, "both read and written"),
+    ],
+)
+def test_any_redirection_ends_in_a_message(bundle_for, tmp_path, redirection, status, message):
+    (tmp_path / "in").write_text("42\n")
+    script = f'"$0" -m edward translate "$1" --direction de-en {redirection}'
+    shell = ["sh", "-c", script, sys.executable, bundle_for()]
+    done = subprocess.run(shell, cwd=tmp_path, input="", text=True, capture_output=True)
+    assert done.returncode == status and message in done.stderr
+    assert "Traceback" not in done.stderr and "Exception" not in done.stderr
+    assert {file.read_text() for file in tmp_path.iterdir()} == {"42\n"}
 
 
-def test_progress_shows_the_time_left(monkeypatch, capsys):
-    clock = iter([0, 100, 200])
-    monkeypatch.setattr(console, "monotonic", lambda: next(clock))
-    progress = Console()
-    progress.status("first", 0.25)
-    progress.status("second", 0.5)
-    assert capsys.readouterr().err.splitlines()[-1] == " 50%  3:20 left  second"
+@pytest.mark.parametrize("flag", ["--input", "--glossary"])
+@pytest.mark.parametrize("output", ["terms.csv", "./terms.csv", "link"])
+def test_translate_never_overwrites_what_it_reads(edward, flag, output):
+    Path("terms.csv").write_text("Konto,account\n")
+    Path("link").symlink_to("terms.csv")
+    run = edward("translate", "starter", flag, "terms.csv", "--output", output)
+    assert run.status == 2 and "terms.csv would be both read and written" in run.err
+    assert Path("terms.csv").read_text() == "Konto,account\n"
 
 
-def test_users_text_stays_text_in_a_table():
-    assert table(["name"], [["\x1b[2J[bold]\n007"]]).splitlines()[-1] == r"\x1b[2J[bold]\n007"
+@pytest.mark.parametrize(
+    ("prefix", "number", "status"),
+    [([], signal.SIGTERM, 130), ([], signal.SIGHUP, 130), (["nohup"], signal.SIGHUP, 0)],
+)
+def test_a_signal_ends_a_run_as_ctrl_c_does(bundle_for, prefix, number, status):
+    command = [*prefix, sys.executable, "-m", "edward", "translate", bundle_for()]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*command, "--direction=de-en"], bufsize=0, **pipes) as child:
+        child.stdin.write(b"1\n")
+        assert child.stdout.readline() == b"1\n"
+        child.send_signal(number)
+        _, notes = child.communicate()
+    assert (child.returncode, b"Interrupted" in notes) == (status, bool(status))
+
+
+def test_the_shell_completes_commands_flags_and_values(edward, monkeypatch):
+    monkeypatch.setenv("_EDWARD_COMPLETE", "complete_bash")
+    for typed, word in {"ex": "export", "export --pre": "--precision"}.items():
+        monkeypatch.setenv("COMP_WORDS", f"edward {typed}")
+        monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+        assert edward().out.split() == [word]
+    monkeypatch.setenv("COMP_WORDS", "edward export --routing s")
+    monkeypatch.setenv("COMP_CWORD", "3")
+    assert edward().out.split() == ["sparse"]

@@ -1,8 +1,7 @@
 import pytest
 
-from edward.cli.flags import Vocabulary
-
-FLAGS = {"--overwrite", "--width", "--no-validate", "--out", "--set", "--resume", "--columns"}
+from edward.cli.flags import FlagNames
+from edward.cli.main import parser
 
 
 @pytest.mark.parametrize(
@@ -20,4 +19,12 @@ FLAGS = {"--overwrite", "--width", "--no-validate", "--out", "--set", "--resume"
     ],
 )
 def test_keywords_are_shown_as_flags(message, shown):
-    assert Vocabulary({"train"}, FLAGS).reword(message) == shown
+    assert FlagNames(parser().commands).reword(message) == shown
+
+
+def test_a_list_takes_commas_or_repeats_and_a_name_may_have_a_comma(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "c,d.de").touch()
+    words = "import x --out y --calibrate-on a,b --calibrate-on c,d --direction de-en,en-de"
+    command = parser().main(words.split(), standalone_mode=False)
+    assert (command.calibrate_on, command.directions) == (["a", "b", "c,d"], ["de-en", "en-de"])

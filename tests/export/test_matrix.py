@@ -4,11 +4,9 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from queue import Queue
 
 import pytest
 
-from edward.cli import console
 from edward.progress import Progress
 from edward_export import export, pipeline
 from edward_export.plan import ExportOptions, choose_formats
@@ -139,17 +137,6 @@ def test_an_interruption_ends_the_converter_and_leaves_nothing(
     assert list(tmp_path.iterdir()) == []
     with pytest.raises(ProcessLookupError):
         os.kill(int(str(interruption.value)), 0)
-
-
-def test_a_log_gets_a_stage_that_came_too_soon_and_then_lasted(monkeypatch):
-    shown = Queue()
-    monkeypatch.setattr(console, "_show", shown.put)
-    monkeypatch.setitem(console._SECONDS_BETWEEN, "log", 1)
-    log = console.Console()
-    log.status("tracing"), log.status("converting")
-    while (line := shown.get(timeout=60)) == "tracing\n":
-        pass
-    assert line == "converting\n"
 
 
 @pytest.mark.parametrize("flags", [[], ["--verbose"]])

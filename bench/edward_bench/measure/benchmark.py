@@ -48,6 +48,7 @@ def bench(
     beam: int = 1,
     input: str | Path | None = None,
     references: str | Path | None = None,
+    encoding: str | None = None,
     against: str | None = None,
     seconds: float = 1.0,
     work: str | Path | None = None,
@@ -73,7 +74,7 @@ def bench(
         )
     _check_peer(against, bool(preset), device)
     text = (
-        read_text(Path(input), Path(references) if references else None, progress)
+        read_text(Path(input), Path(references) if references else None, encoding, progress)
         if input
         else None
     )

@@ -38,8 +38,11 @@ class Text:
         return Text([self.sentences[row] for row in kept], references)
 
 
-def read_text(input: Path, references: Path | None, progress: Progress) -> Text:
-    pairs = _aligned(input, references) if references else zip(_lines(input), repeat(""))
+def read_text(
+    input: Path, references: Path | None, encoding: str | None, progress: Progress
+) -> Text:
+    lines = _lines(input, encoding)
+    pairs = _aligned(input, references, encoding) if references else zip(lines, repeat(""))
     worded = (pair for pair in pairs if pair[0].strip())
     kept = list(islice(worded, _MOST_SENTENCES))
     if next(worded, None):
@@ -74,10 +77,10 @@ def default_text(bundle: Bundle, direction: str) -> Text:
     return Text([pair.source for pair in own], [pair.target for pair in own])
 
 
-def _aligned(input: Path, references: Path) -> Iterator[tuple[str, str]]:
+def _aligned(input: Path, references: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
     """Either file may have more blank lines at its end."""
     sources, targets, has_surplus = 0, 0, False
-    for source, target in zip_longest(_lines(input), _lines(references)):
+    for source, target in zip_longest(_lines(input, encoding), _lines(references, encoding)):
         sources, targets = sources + (source is not None), targets + (target is not None)
         if sources == targets:
             yield source, target
@@ -90,6 +93,6 @@ def _aligned(input: Path, references: Path) -> Iterator[tuple[str, str]]:
         )
 
 
-def _lines(path: Path) -> Iterator[str]:
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
     with path.open("rb") as file:
-        yield from read_lines(file, str(path))
+        yield from read_lines(file, str(path), encoding)

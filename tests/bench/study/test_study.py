@@ -3,9 +3,10 @@ import re
 
 import pytest
 
+from edward.cli.main import main
 from edward.train.settings.layers import build_config, file_settings, preset_settings
 from edward_runtime import EdwardError
-from study.__main__ import main
+from study.__main__ import Rerun
 from study.claims import Claim
 from study.comparisons import Difference, Findings, NotMeasured
 from study.design import STUDY, Trial, read_design
@@ -33,19 +34,23 @@ set = {{ "model.vocabulary_size" = 50 }}
 """
 
 
+def rerun(*arguments):
+    return main(arguments, "study", [Rerun])
+
+
 def test_a_study_outlives_a_failed_run_and_repeats_no_work(toy_corpus, tmp_path, capsys):
     design, out = tmp_path / "toy.toml", tmp_path / "study"
     design.write_text(TOY.format(corpus=toy_corpus.name))
     command = [str(toy_corpus.parent), f"--design={design}", f"--out={out}", "--device=cpu"]
 
-    assert main([*command, "--all"]) == 2
+    assert rerun(*command, "--all") == 2
     assert "error: broken-1-" in capsys.readouterr().err
     whole, capped, roster = scores = read_scores(out / "test.jsonl")
     assert whole.bleu[0] > 10 and (whole.active_experts, capped.active_experts) == (2, 1)
     assert len(capped.overshoot) == 2 and len(capped.tuned) == 1
     assert roster.perplexity != whole.perplexity
 
-    assert main(command) == 0
+    assert rerun(*command) == 0
     assert "0 of 1 runs" in capsys.readouterr().err
     assert read_scores(out / "test.jsonl") == scores
 
@@ -59,7 +64,7 @@ def test_a_study_outlives_a_failed_run_and_repeats_no_work(toy_corpus, tmp_path,
     ],
 )
 def test_a_bad_request_is_refused_before_any_work(tmp_path, capsys, flags, message):
-    assert main([str(tmp_path), f"--out={tmp_path / 'study'}", *flags]) == 2
+    assert rerun(str(tmp_path), f"--out={tmp_path / 'study'}", *flags) == 2
     assert message in capsys.readouterr().err and not any(tmp_path.iterdir())
 
 
