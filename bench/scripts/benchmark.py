@@ -4,7 +4,6 @@ t5-small translates the first sentences of newstest2014, which is the test split
 $EDWARD_DATA/wmt. Run it on a quiet machine with at least two cores.
 """
 
-import argparse
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,25 +15,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec import structs
-from tabulate import tabulate
 
+from edward.cli.command import Command, Outcome
+from edward.cli.console import Console
+from edward.cli.main import main
+from edward.cli.options import argument, number, option
+from edward.cli.tables import table
 from edward.data.read.corpus import Pair, open_corpus
 from edward.importers import import_model
-from edward.progress import Progress
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import RUNS, is_checkpoint
 from edward_bench import Benchmark, Measurement, Preset, bench
 from edward_bench.devices import host
 from edward_bench.measure import paper
-from edward_bench.measure.model_cache import Workshop
-from edward_bench.measure.race import Heat, Runner
+from edward_bench.measure.model_cache import ModelCache
+from edward_bench.measure.race import Race, Subject
 from edward_export import export
-from edward_runtime.errors import EdwardError
+from edward_runtime.errors import EdwardError, did_you_mean
 from edward_runtime.profile import Job
 from edward_runtime.turns import Contestant, Timed, Turn, alternate
 
 _T5, _DIRECTION = "google-t5/t5-small", "en-de"
 _SHORT, _LONG = 25, 250
+_table = partial(table, markdown=True)
 
 
 @dataclass(frozen=True)
@@ -45,24 +48,24 @@ class T5:
 
 
 @dataclass(frozen=True)
-class Race:
+class Case:
     models: T5 | Preset
     targets: dict[str, float]
     """Each row's title, and the speed that it aims at as a multiple of the peer's."""
 
 
 RACES = {
-    "t5": Race(T5(300), {"t5-small int8, one sentence at a time": 1.2}),
-    "t5-file": Race(T5(200, batched=True), {"t5-small int8, a whole file": 1.0}),
-    "t5-beam": Race(T5(40, beam=4), {"t5-small int8, beam 4": 1.0}),
-    "narrow": Race(
+    "t5": Case(T5(300), {"t5-small int8, one sentence at a time": 1.2}),
+    "t5-file": Case(T5(200, batched=True), {"t5-small int8, a whole file": 1.0}),
+    "t5-beam": Case(T5(40, beam=4), {"t5-small int8, beam 4": 1.0}),
+    "narrow": Case(
         Preset(widths=[256], precisions=["int8", "int4"]),
         {"paper width 256, int8": 1.1, "paper width 256, int4": 1.3},
     ),
-    "wide": Race(
+    "wide": Case(
         Preset(widths=[1024, 2048]), {"paper width 1024, int8": 1.8, "paper width 2048, int8": 1.3}
     ),
-    "shallow": Race(
+    "shallow": Case(
         Preset(widths=[256], decoder_layers=2, shortlist=2048),
         {"paper width 256, int8, 2 decoder layers, 2,048 words": 2.5},
     ),
@@ -70,30 +73,21 @@ RACES = {
 ROWS = [*RACES, "threads", "length"]
 
 
-class Notes(Progress):
-    def note(self, message: str) -> None:
-        sys.stderr.write(f"{message}\n")
-
-    def status(self, message: str, done: float | None = None) -> None:
-        if not done:
-            self.note(message)
-
-
 @dataclass
 class Benchmarks:
-    workshop: Workshop
+    cache: ModelCache
     t5_checkpoint: Path
     corpus: Path
     seconds: float
 
     def race(self, name: str) -> Benchmark:
-        models, work = RACES[name].models, self.workshop.folder
+        models, work = RACES[name].models, self.cache.folder
         run = partial(
             bench,
             against="ctranslate2",
             work=work,
             save=work / f"{name}.json",
-            progress=self.workshop.progress,
+            progress=self.cache.progress,
         )
         if isinstance(models, Preset):
             return run(preset=models, seconds=self.seconds)
@@ -116,15 +110,15 @@ class Benchmarks:
         news = [source for source, _ in self._news(20)]
         t5 = Job(str(self._t5), news, _DIRECTION, 1, 1, raw=True, seconds=self.seconds)
         for name, job in (("t5-small int8", t5), ("paper width 256, int8", self._paper(_SHORT))):
-            entrants = [host.enter(structs.replace(job, threads=threads)) for threads in (1, 2)]
-            one, two = Heat(job, [Runner(name, 0, entrant) for entrant in entrants]).run()
+            workers = [host.worker(structs.replace(job, threads=threads)) for threads in (1, 2)]
+            one, two = Race(job, [Subject(name, 0, worker) for worker in workers]).run()
             yield [name, _pace(one), _pace(two), f"{_speed(two) / _speed(one):.2f}×"]
 
     def length(self) -> Iterator[list[str]]:
         jobs = [self._paper(length) for length in (_SHORT, _LONG)]
         with ExitStack() as stack:
             contestants = [
-                partial(_with_own, job, stack.enter_context(host.started(host.enter(job))))
+                partial(_with_own, job, stack.enter_context(host.started(host.worker(job))))
                 for job in jobs
             ]
             records = alternate(contestants, ["0", "1", "2"], 1, 0)
@@ -133,12 +127,12 @@ class Benchmarks:
 
     @cached_property
     def _t5(self) -> Path:
-        checkpoint, progress = self.t5_checkpoint, self.workshop.progress
+        checkpoint, progress = self.t5_checkpoint, self.cache.progress
         if not is_checkpoint(checkpoint):
             import_model(_T5, directions=[_DIRECTION], out=checkpoint, progress=progress)
         source = load_checkpoint(checkpoint)
         widest = source.model.config.widths[-1:]
-        return self.workshop.get(
+        return self.cache.get(
             "t5-small-int8",
             lambda out: export(
                 checkpoint, widths=widest, directions=[_DIRECTION], validate=False, out=out
@@ -149,8 +143,8 @@ class Benchmarks:
 
     def _paper(self, length: int) -> Job:
         job = Job("", [], "", 1, 1, raw=True, seconds=self.seconds)
-        [heat] = paper.heats(Preset(widths=[256], length=length), job, False, self.workshop)
-        return structs.replace(heat.job, bundle=str(self.workshop.folder / heat.ours[0].label))
+        [race] = paper.races(Preset(widths=[256], length=length), job, False, self.cache)
+        return structs.replace(race.job, bundle=str(self.cache.folder / race.ours[0].label))
 
     def _news(self, count: int) -> list[Pair]:
         return list(islice(open_corpus(self.corpus).pairs("test", _DIRECTION), count))
@@ -214,34 +208,24 @@ def _pace(row: Measurement) -> str:
     return f"{_speed(row):,.0f}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return tabulate(rows, header, "github", disable_numparse=True)
+class Races(Command):
+    """Race EDWARD against CTranslate2, and print the tables as Markdown."""
 
+    rows: list[str] = argument("ROW", f"any of {', '.join(ROWS)} (default: all)", required=False)
+    work: str = option("--work DIR", "keeps models and results", default="build/benchmark")
+    t5: str = option("--t5 DIR", "its checkpoint; imported if missing", default=RUNS / "t5-small")
+    corpus: str = option("--corpus CORPUS", "with an en-de test split (default: $EDWARD_DATA/wmt)")
+    seconds: float = option("--seconds S", "least time for each engine", number, default=3)
 
-def main(argv: Sequence[str] | None = None) -> None:
-    data = os.environ.get("EDWARD_DATA")
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
-    add("--work", type=Path, default=Path("build/benchmark"), help="keeps models and results")
-    add("--t5", type=Path, default=RUNS / "t5-small", help="its checkpoint; imported if missing")
-    add("--corpus", type=Path, default=data and Path(data, "wmt"), help="with a test split, en-de")
-    add("--seconds", type=float, default=3.0, help="least time for each engine in each race")
-    arguments = parser.parse_args(argv)
-    if unknown := [row for row in arguments.rows if row not in ROWS]:
-        parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(ROWS)}")
-    rows = arguments.rows or ROWS
-    if not arguments.corpus and any(row.startswith(("t5", "threads")) for row in rows):
-        parser.error("t5-small needs sentences: give --corpus, or set EDWARD_DATA")
-    workshop = Workshop(arguments.work, Notes())
-    benchmarks = Benchmarks(workshop, arguments.t5, arguments.corpus, arguments.seconds)
-    try:
-        for part in report(benchmarks, rows):
-            sys.stdout.write(f"{part}\n\n")
-            sys.stdout.flush()
-    except EdwardError as error:
-        parser.exit(2, f"error: {error}\n")
+    def run(self, console: Console) -> Outcome:
+        if unknown := [row for row in self.rows or () if row not in ROWS]:
+            raise EdwardError(f"there is no row {unknown[0]!r}.\n{did_you_mean(unknown[0], ROWS)}")
+        corpus = Path(self.corpus or Path(os.environ.get("EDWARD_DATA", "$EDWARD_DATA"), "wmt"))
+        cache = ModelCache(Path(self.work), console)
+        benchmarks = Benchmarks(cache, Path(self.t5), corpus, self.seconds)
+        parts = list(report(benchmarks, self.rows or ROWS))
+        return Outcome(parts, "\n\n".join(parts))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main(None, "benchmark.py", [Races]))

@@ -16,8 +16,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from tabulate import tabulate
 
+from edward.cli.tables import table
 from edward.progress import Progress
 
 SIZES = (400_000, 4_000_000)
@@ -83,7 +83,7 @@ def main(sizes: list[int]) -> None:
             write_corpus(Path(folder), size)
             rows += [(size, *row) for row in process.submit(measure, Path(folder)).result()]
     header = ("pairs", "phase", "CPU seconds", "peak MB")
-    sys.stdout.write(tabulate(rows, header, floatfmt=".1f", intfmt=",") + "\n")
+    sys.stdout.write(table(header, rows, 2) + "\n")
 
 
 if __name__ == "__main__":

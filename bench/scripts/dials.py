@@ -15,18 +15,12 @@ from time import process_time
 
 import torch
 from msgspec import structs
-from tabulate import tabulate
 
-from edward.data.read.corpus import SamplePair
+from edward.cli.tables import table
 from edward.inference.dials import Dials
 from edward.model.config import ModelConfig
 from edward.store.checkpoint import Checkpoint, load_checkpoint
-from edward_bench.measure.random_models import (
-    random_model,
-    random_sentences,
-    random_vocabulary,
-    set_routers,
-)
+from edward_bench.measure.random_models import random_checkpoint, random_sentences
 from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.spec import BundleSpec
 from edward_runtime.bundle.loading import load_search
@@ -38,19 +32,6 @@ _FOLDED = {
     "cap 1, α 0.8": Dials(max_experts=1, alpha=0.8),
     "cap 1, α token": Dials(max_experts=1, alpha="token"),
 }
-
-
-def random_checkpoint(shape: str) -> Checkpoint:
-    starter = load_checkpoint("starter")
-    config = starter.model.config if shape == "starter" else ModelConfig()
-    config = structs.replace(config, widths=(_WIDTH,))
-    vocabulary = random_vocabulary(config.vocabulary_size)
-    model = random_model(config, vocabulary.end)
-    texts = random_sentences(config.vocabulary_size, 8, _TOKENS)
-    pairs = tuple(SamplePair("de-en", text, text) for text in texts)
-    set_routers(model, vocabulary, pairs, active_experts=1.4)
-    described = structs.replace(starter.description, directions=("de-en",), model=config)
-    return replace(starter, description=described, model=model, vocabulary=vocabulary, sample=pairs)
 
 
 def searches(checkpoint: Checkpoint, routing: str, scratch: Path) -> list[Search]:
@@ -72,7 +53,8 @@ def seconds(search: Search, batch: int, seed: int) -> float:
 
 
 def rows(shape: str, scratch: Path) -> Iterator[list[object]]:
-    checkpoint = random_checkpoint(shape)
+    config = load_checkpoint("starter").model.config if shape == "starter" else ModelConfig()
+    checkpoint = random_checkpoint(structs.replace(config, widths=(_WIDTH,)))
     for routing in ("dense", "sparse"):
         loaded = searches(checkpoint, routing, scratch)
         for batch in (1, 16):
@@ -90,6 +72,6 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
         shapes = sys.argv[1:] or ["starter", "paper"]
-        table = [row for shape in shapes for row in rows(shape, Path(folder))]
+        figures = [row for shape in shapes for row in rows(shape, Path(folder))]
     header = ["Shape", "Routing", "Sentences", "Plain, ms", *_FOLDED, "8 routings"]
-    sys.stdout.write(tabulate(table, header, "github", floatfmt=".2f") + "\n")
+    sys.stdout.write(table(header, figures, 2, markdown=True) + "\n")

@@ -6,12 +6,14 @@ figures are the clock's, and the runner's include the trip through its pipes.
 
 import subprocess
 import sys
-from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 
-from tabulate import tabulate
-
+from edward.cli.command import Command, Outcome
+from edward.cli.console import Console
+from edward.cli.main import main
+from edward.cli.options import argument, option
+from edward.cli.tables import table
 from edward.progress import SILENT
 from edward_bench.devices import host
 from edward_bench.measure.sentences import default_text, read_text
@@ -51,7 +53,7 @@ class Piped:
 def race(job: Job) -> list[Record]:
     command = [str(_RUNNER), job.bundle, f"--direction={job.direction}", f"--beam={job.beam}"]
     with (
-        host.started(host.enter(job)) as python,
+        host.started(host.worker(job)) as python,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runner,
     ):
         native = Stopwatch(lambda: Piped(runner))
@@ -69,23 +71,22 @@ def rows(bundle: Bundle, direction: str, input: Path | None) -> Iterator[list[ob
         yield [bundle.path.name, search, count, identical, python, native, python / native]
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("bundles", nargs="+", type=Path, metavar="BUNDLE")
-    parser.add_argument("--direction", default="de-en")
-    parser.add_argument("--input", type=Path, help="its first 1,000 lines; default: the sample")
-    given = parser.parse_args()
-    if not _RUNNER.is_file():
-        raise EdwardError(f"{_RUNNER} is not built.\nRun: make native")
-    bundles = list(map(Bundle.open, given.bundles))
-    table = [row for bundle in bundles for row in rows(bundle, given.direction, given.input)]
-    printed = tabulate(table, _HEADER, "github", floatfmt=".2f", intfmt=",")
-    busy = " It was busy with other work." if host.is_busy() else ""
-    sys.stdout.write(f"{printed}\n\nOn one thread of {host.describe().cpu}.{busy}\n")
+class NativeSpeed(Command):
+    """Time edward-run against Python's runtime."""
+
+    bundles: list[str] = argument("BUNDLE", "of a target that both run")
+    direction: str = option("--direction D", "of the sentences", default="de-en")
+    input: str = option("--input FILE", "its first 1,000 lines (default: the sample)")
+
+    def run(self, console: Console) -> Outcome:
+        if not _RUNNER.is_file():
+            raise EdwardError(f"{_RUNNER} is not built.\nRun: make native")
+        bundles, file = list(map(Bundle.open, self.bundles)), self.input and Path(self.input)
+        figures = [row for bundle in bundles for row in rows(bundle, self.direction, file or None)]
+        busy = " It was busy with other work." if host.is_busy() else ""
+        where = f"On one thread of {host.describe().cpu}.{busy}"
+        return Outcome(figures, f"{table(_HEADER, figures, 2, markdown=True)}\n\n{where}")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (EdwardError, OSError) as error:
-        sys.exit(f"error: {error}")
+    sys.exit(main(None, "native_speed.py", [NativeSpeed]))

@@ -1,6 +1,6 @@
-"""What exporting the paper preset at width 256 takes: `bench/scripts/paper_export.py CORPUS`.
+"""What exporting the paper preset at width 256 takes: `bench/scripts/paper_export.py`.
 
-The weights are random, so the gate is not run. The corpus gives only the vocabulary.
+The weights are random, so the gate is not run.
 """
 
 import json
@@ -8,28 +8,19 @@ import os
 import subprocess
 import sys
 import tempfile
-from itertools import chain
 from multiprocessing import Process
 from pathlib import Path
 
-from edward.data.prepare.vocabulary import learn_vocabulary
-from edward.data.read.corpus import SamplePair, open_corpus
 from edward.model.config import ModelConfig
-from edward.model.transformer import Transformer
-from edward.store.checkpoint import Description, write_checkpoint
+from edward.store.checkpoint import write_checkpoint
+from edward_bench.measure.random_models import random_checkpoint
 from edward_export.targets import TARGETS
 
 
-def write_random_checkpoint(folder: Path, location: str) -> None:
-    corpus = open_corpus(location)
-    directions = tuple(corpus.directions)
-    pairs = list(corpus.pairs("train", directions[0]))
-    vocabulary = learn_vocabulary(chain(*pairs), ModelConfig().vocabulary_size)
-    config = ModelConfig(vocabulary_size=len(vocabulary))
-    weights = Transformer(config, len(directions)).state_dict()
-    sample = [SamplePair(directions[0], *pairs[0])]
-    description = Description(directions=directions, model=config)
-    write_checkpoint(folder, description, weights, vocabulary, sample)
+def write_random_checkpoint(folder: Path) -> None:
+    made = random_checkpoint(ModelConfig())
+    weights = made.model.state_dict()
+    write_checkpoint(folder, made.description, weights, made.vocabulary, made.sample)
 
 
 def measure(checkpoint: Path, target: str, out: Path) -> str:
@@ -55,7 +46,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         (paper := Path(scratch, "paper")).mkdir()
         # In a process of its own, or its memory would count towards each export's peak.
-        writer = Process(target=write_random_checkpoint, args=(paper, sys.argv[1]))
+        writer = Process(target=write_random_checkpoint, args=(paper,))
         writer.start()
         writer.join()
         sys.stdout.write("| Target | CPU seconds | Peak | Size | Bytes a parameter | Delegated |\n")

@@ -7,7 +7,6 @@ in and 20 out, in int8 on one thread, with routers set to keep about 1.4 experts
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -15,11 +14,10 @@ from time import perf_counter
 import numpy as np
 import torch
 from msgspec import structs
-from tabulate import tabulate
 
-from edward.model.router import Router
-from edward.model.transformer import Transformer
-from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward.cli.tables import table
+from edward.store.checkpoint import load_checkpoint
+from edward_bench.measure.random_models import random_checkpoint
 from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.spec import BundleSpec
 from edward_runtime.bundle.loading import load_search
@@ -27,18 +25,6 @@ from edward_runtime.search.search import Search
 
 _SHAPES = ((128, 64), (128, 256), (256, 256), (256, 512), (512, 256), (512, 1024))
 _TOKENS, _SENTENCES = 20, 40
-
-
-def random_model(size: int, width: int) -> Checkpoint:
-    """The starter's depth and vocabulary, in another size."""
-    starter = load_checkpoint("starter")
-    torch.manual_seed(0)
-    config = structs.replace(starter.model.config, size=size, widths=(width,))
-    model = Transformer(config, len(starter.directions)).eval().requires_grad_(False)
-    for router in model.modules():
-        if isinstance(router, Router):
-            router.score.bias.fill_(-0.3)
-    return replace(starter, model=model)
 
 
 def milliseconds(search: Search, seed: int) -> float:
@@ -50,8 +36,10 @@ def milliseconds(search: Search, seed: int) -> float:
 
 
 def rows(scratch: Path) -> Iterator[list[float]]:
+    starter = load_checkpoint("starter").model.config
     for size, width in _SHAPES:
-        checkpoint, searches = random_model(size, width), []
+        config = structs.replace(starter, size=size, widths=(width,))
+        checkpoint, searches = random_checkpoint(config), []
         for routing in ("dense", "sparse"):
             spec = BundleSpec(width, checkpoint.directions, routing)
             bundle = timing_bundle(Path(tempfile.mkdtemp(dir=scratch)), checkpoint, spec)
@@ -65,4 +53,4 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
         header = ["Size", "Width", "Active experts", "Dense, ms", "Sparse, ms"]
-        sys.stdout.write(tabulate(rows(Path(folder)), header, "github", floatfmt=".1f") + "\n")
+        sys.stdout.write(table(header, rows(Path(folder)), 0, markdown=True) + "\n")

@@ -16,8 +16,8 @@ from statistics import fmean, median
 from unittest.mock import patch
 
 import torch
-from tabulate import tabulate
 
+from edward.cli.tables import table
 from edward.data.prepare.batches import Batch, Cursor, Shard
 from edward.model.transformer import Transformer
 from edward.train.engines import engine_for, training_device
@@ -75,7 +75,7 @@ def main() -> None:
     single, dual = (fmean(median(times[drawn][1:]) for drawn in kind) for kind in (singles, pairs))
     row = (arguments.preset, learner.engine.name, shard.tokens, single, dual, dual / single)
     header = ("Preset", "Device", "Target tokens", "Single, ms", "Dual, ms", "Ratio")
-    sys.stdout.write(tabulate([row], header, "github", floatfmt=".2f") + "\n")
+    sys.stdout.write(table(header, [row], 2, markdown=True) + "\n")
 
     if arguments.profile:
         with torch.profiler.profile() as profile:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from tabulate import tabulate
-
+from edward.cli.tables import table
 from study.claims import COMPANIONS, EDWARD, RESOURCES, XL, Claim, S
 from study.comparisons import Findings, Mean, NotMeasured
 from study.design import Trial
@@ -46,7 +45,7 @@ def _table(header: Sequence[str], rows: Iterable[Callable[[], Row]]) -> str:
 
 
 def _markdown(header: Sequence[str], rows: Sequence[Row]) -> str:
-    return tabulate(rows, header, "github", disable_numparse=True, stralign=None)
+    return table(header, rows, len(header), markdown=True)
 
 
 def claims_table(claims: Sequence[Claim], *studies: Findings) -> str:

@@ -80,7 +80,7 @@ class LayoutFlags(Flags):
     def layout(self) -> "Layout | None":
         from edward.data.read.layout import Layout
 
-        given = Layout(**self.keywords(LayoutFlags) | {"columns": tuple(self.columns or ())})
+        given = Layout(**self.keywords(LayoutFlags, "columns"), columns=tuple(self.columns or ()))
         return None if given == Layout() else given
 
 

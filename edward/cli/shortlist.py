@@ -15,7 +15,12 @@ class Shortlist(LayoutFlags, Command):
     def run(self, console: Console) -> Outcome:
         from edward.shortlist import learn_shortlist
 
-        options = self.keywords(Shortlist) | {"layout": self.layout}
-        result = learn_shortlist(self.checkpoint, self.corpora, **options, progress=console)
+        result = learn_shortlist(
+            self.checkpoint,
+            self.corpora,
+            layout=self.layout,
+            overwrite=self.overwrite,
+            progress=console,
+        )
         learned = ", ".join(result.directions)
         return Outcome(result, f"Wrote {result.path} ({megabytes(result.bytes)}), for {learned}.")

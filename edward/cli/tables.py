@@ -22,7 +22,9 @@ def table(
     from rich.text import Text
 
     def cell(value: object) -> Text:
-        text = printable(str(value)).replace("\n", "\\n")
+        text = printable(f"{value:,.2f}" if isinstance(value, float) else str(value)).replace(
+            "\n", "\\n"
+        )
         return Text(text.replace("|", "\\|") if markdown else text)
 
     lines = box.MARKDOWN if markdown else box.Box(_RULE_BELOW_HEADER, ascii=True)

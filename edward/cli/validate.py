@@ -16,8 +16,8 @@ class Validate(GateFlags, LayoutFlags, Command):
     def run(self, console: Console) -> Outcome:
         from edward_export import validate
 
-        options = self.keywords(Validate) | {"layout": self.layout, "gate": self.gate}
-        verdict = validate(self.bundle, **options, progress=console)
+        options, layout = self.keywords(Validate), self.layout
+        verdict = validate(self.bundle, **options, layout=layout, gate=self.gate, progress=console)
         if not verdict.passed:
             gate.show_failure(self.bundle, verdict, console)
         text = table(["bundle", *gate.HEADER], [[self.bundle, *gate.cells(verdict)]])

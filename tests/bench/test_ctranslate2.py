@@ -15,9 +15,9 @@ from edward.model.transformer import Transformer
 from edward.progress import SILENT
 from edward.store.checkpoint import Description, load_checkpoint, write_checkpoint
 from edward_bench.devices import host
-from edward_bench.measure.model_cache import Workshop
+from edward_bench.measure.model_cache import ModelCache
 from edward_bench.measure.random_models import random_model, random_vocabulary
-from edward_bench.peers.ctranslate2 import conversion, engine, runners, tuning
+from edward_bench.peers.ctranslate2 import conversion, engine, models, tuning
 from edward_runtime import EdwardError
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Job
@@ -54,7 +54,7 @@ def disturbed(config):
 
 @pytest.fixture
 def untuned(monkeypatch):
-    monkeypatch.setattr(tuning, "_quickest", lambda entrants, job: 0)
+    monkeypatch.setattr(tuning, "quickest", lambda workers, job: 0)
 
 
 @pytest.mark.parametrize("width", DENSE.widths)
@@ -72,6 +72,13 @@ def test_the_converted_model_scores_as_ours_does(kind, width, tmp_path):
         [pieces[vocabulary.frame(source, 1)].tolist()], [pieces[target].tolist()]
     )
     assert scored.log_probs == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("change", [{"decoder": "ssru"}, {"zero_start": True}])
+def test_a_model_that_the_peer_would_compute_wrongly_is_refused(change, tmp_path):
+    peer = models.Peer("peer", structs.replace(DENSE, **change), 48, random_vocabulary(60), None)
+    with pytest.raises(EdwardError, match="not converted for CTranslate2"):
+        peer.subject(Job("", [], "", 1, 1), ModelCache(tmp_path, SILENT))
 
 
 def test_converting_leaves_the_model_as_it_was(tmp_path):
@@ -127,12 +134,12 @@ def test_a_routed_bundles_stand_in_writes_as_much_as_it(bundle_for, tmp_path, un
     bundle = Bundle.open(bundle_for())
     sentences = ["Danke.", "Wo ist der Bahnhof?", "Ich möchte heute Abend gern ins Kino gehen."]
     job = Job(str(bundle.path), sentences, "de-en", 1, batch_size, raw=True, seconds=0)
-    peer, note = runners.stand_in(bundle, load_checkpoint("starter"), job)
-    runner = peer.runner(job, Workshop(tmp_path, SILENT))
-    ours, theirs = host.race([host.enter(job), runner.entrant], job)
+    peer, note = models.stand_in(bundle, load_checkpoint("starter"), job)
+    subject = peer.subject(job, ModelCache(tmp_path, SILENT))
+    ours, theirs = host.race([host.worker(job), subject.worker], job)
     assert [call.translations for call in ours.calls] == [c.translations for c in theirs.calls]
     assert ours.tokens == theirs.tokens
-    assert runner.random_weights and "not quality" in note
+    assert subject.random_weights and "not quality" in note
     assert peer.width == pytest.approx(256 * (1 + bundle.manifest.variant.active_experts), abs=16)
 
 
@@ -141,20 +148,17 @@ def endless(tmp_path, untuned):
     """A peer, converted, that never ends a translation."""
     vocabulary = random_vocabulary(60)
     config = structs.replace(DENSE, max_length=64)
-    peer = runners.Peer(
-        "peer", config, 48, vocabulary, lambda: random_model(config, vocabulary.end)
-    )
-    return peer.runner(Job("", [], "", 1, 1), Workshop(tmp_path, SILENT)).entrant
+    peer = models.Peer("peer", config, 48, vocabulary, lambda: random_model(config, vocabulary.end))
+    return peer.subject(Job("", [], "", 1, 1), ModelCache(tmp_path, SILENT)).worker
 
 
 def test_the_peers_process_holds_nothing_that_its_users_would_not(endless):
     program = f"""
 import runpy, sys
 runpy.run_path({engine.__file__!r}, run_name="__main__")
-from ctranslate2 import converters, specs  # As its older releases do by themselves.
 print(*sys.modules)
 """
-    requests = b"\n".join(map(json.encode, [endless.entry, Turn([["aaaa"]])]))
+    requests = b"\n".join(map(json.encode, [endless.config, Turn([["aaaa"]])]))
     printed = subprocess.check_output([sys.executable, "-P", "-c", program], input=requests)
     timed, loaded = printed.decode().splitlines()
     assert json.decode(timed, type=Timed).calls[0].lengths
@@ -163,7 +167,7 @@ print(*sys.modules)
 
 def test_a_long_sentence_does_not_let_the_peers_other_batches_run_on(endless):
     sentences = [" ".join(["aaaa"] * words) for words in (2, 15, 1, 2)]
-    batched = replace(endless, entry=structs.replace(endless.entry, batch_tokens=16))
+    batched = replace(endless, config=structs.replace(endless.config, batch_tokens=16))
     with host.started(batched) as contestant:
         [call] = contestant(Turn([sentences])).calls
     assert call.lengths == [16, 55, 16, 16]
@@ -175,23 +179,25 @@ def test_one_slow_call_does_not_cost_the_peer_its_best_setting(monkeypatch):
         return nullcontext(lambda turn: Timed([Call(0, next(calls), [], [1])], "", 0, 0))
 
     monkeypatch.setattr(host, "started", started)
-    assert tuning._quickest([[5, 5], [9, 3]], Job("", ["a"], "", 1, 1)) == 1
+    assert tuning.quickest([[5, 5], [9, 3]], Job("", ["a"], "", 1, 1)) == 1
 
 
 def test_the_peer_gets_the_fastest_settings_that_its_build_has(monkeypatch):
-    def started(entrant):
-        environment, entry = entrant.environment, entrant.entry
+    def started(worker):
+        environment, config = worker.environment, worker.config
         assert "GOMP_SPINCOUNT" not in environment
         if environment.get("CT2_PACKED_GEMM") == "1" or "CT2_FORCE_CPU_ISA" in environment:
             raise EdwardError("not in this build")
-        seconds = 9 - int(environment["CT2_USE_MKL"]) - (entry.batch_tokens == 2048) - entry.workers
+        seconds = (
+            9 - int(environment["CT2_USE_MKL"]) - (config.batch_tokens == 2048) - config.workers
+        )
         return nullcontext(lambda turn: Timed([Call(seconds, seconds, [], [1])], "", 0, 0))
 
     monkeypatch.setattr(host, "started", started)
     monkeypatch.setenv("GOMP_SPINCOUNT", "3000")
     monkeypatch.setenv("CT2_FORCE_CPU_ISA", "GENERIC")
     files = {"model": "", "source_pieces": "", "target_pieces": ""}
-    entry = engine.Entry(**files, prefix=(), end="", threads=2, beam=1, longest=9)
-    entrant, names = tuning.fastest("peer", entry, Job("", ["a", "b"], "", 2, 2))
+    config = engine.Config(**files, prefix=(), end="", threads=2, beam=1, longest=9)
+    worker, names = tuning.fastest("peer", config, Job("", ["a", "b"], "", 2, 2))
     assert names.startswith("MKL, ") and names.endswith("batches of 2048 tokens, 2 at once")
-    assert (entrant.environment["CT2_USE_MKL"], entrant.entry.workers) == ("1", 2)
+    assert (worker.environment["CT2_USE_MKL"], worker.config.workers) == ("1", 2)

@@ -12,7 +12,7 @@ from edward_bench import Benchmark, Measurement, Preset
 from edward_bench.devices import host
 from edward_bench.measure import paper
 from edward_bench.measure.bandwidth import Traffic, share_of_limit
-from edward_bench.measure.model_cache import Workshop
+from edward_bench.measure.model_cache import ModelCache
 from edward_bench.peers.ctranslate2 import tuning
 from edward_runtime import EdwardError
 from edward_runtime.bundle.bundle import Bundle
@@ -24,9 +24,9 @@ JOB = Job("", [], "", 1, 1, raw=True, seconds=0)
 
 
 def test_a_preset_races_base_with_random_weights_and_says_so(edward, monkeypatch):
-    monkeypatch.setattr(tuning, "_quickest", lambda entrants, job: 0)
-    small = structs.replace(paper._PEERS["base"], size=64, widths=(128,))
-    monkeypatch.setitem(paper._PEERS, "base", small)
+    monkeypatch.setattr(tuning, "quickest", lambda workers, job: 0)
+    small = structs.replace(paper.PEERS["base"], size=64, widths=(128,))
+    monkeypatch.setitem(paper.PEERS, "base", small)
     run = edward(
         *("bench", "--preset", "starter", "--width", 64, "--precision", "int8,int4"),
         *("--decoder-layers", 1, "--shortlist", 512, "--routing", "sparse", "--length", 40),
@@ -43,32 +43,32 @@ def test_a_preset_races_base_with_random_weights_and_says_so(edward, monkeypatch
 
 def test_random_weights_route_and_write_as_stated(tmp_path):
     preset = Preset(name="starter", widths=[64], routing="sparse")
-    [heat] = paper.heats(preset, JOB, False, Workshop(tmp_path, SILENT))
-    bundle = Bundle.open(tmp_path / heat.ours[0].label)
+    [race] = paper.races(preset, JOB, False, ModelCache(tmp_path, SILENT))
+    bundle = Bundle.open(tmp_path / race.ours[0].label)
     assert bundle.manifest.variant.active_experts == pytest.approx(1.4, abs=0.1)
     vocabulary = load_vocabulary(bundle)
-    assert {len(vocabulary.frame(vocabulary.encode(s), 0)) for s in heat.job.sentences} == {25}
-    [record] = host.race([heat.ours[0].entrant], heat.job)
+    assert {len(vocabulary.frame(vocabulary.encode(s), 0)) for s in race.job.sentences} == {25}
+    [record] = host.race([race.ours[0].worker], race.job)
     assert {length for call in record.calls for length in call.lengths} == {25}
     # One word over and over would keep the same few experts in the cache.
     assert len({word for call in record.calls for word in call.translations[0].split()}) > 100
 
 
 def test_the_papers_rows_have_their_names_and_peers(monkeypatch, bundle_for):
-    class Stocked(Workshop):
+    class Stocked(ModelCache):
         def get(self, *arguments):
             return bundle_for()
 
-    monkeypatch.setattr(tuning, "_quickest", lambda entrants, job: 0)
-    heats = paper.heats(Preset(), JOB, True, Stocked(Path(), SILENT))
-    assert {heat.peer.label: [runner.label for runner in heat.ours] for heat in heats} == {
+    monkeypatch.setattr(tuning, "quickest", lambda workers, job: 0)
+    races = paper.races(Preset(), JOB, True, Stocked(Path(), SILENT))
+    assert {race.peer.label: [subject.label for subject in race.ours] for race in races} == {
         "transformer-base-int8": ["paper-256-int8", "paper-512-int8"],
         "transformer-big-int8": ["paper-1024-int8", "paper-2048-int8"],
     }
 
 
 @pytest.mark.parametrize(
-    ("config", "active"), [(ModelConfig(), 1.4), *((peer, 0) for peer in paper._PEERS.values())]
+    ("config", "active"), [(ModelConfig(), 1.4), *((peer, 0) for peer in paper.PEERS.values())]
 )
 def test_traffic_is_every_active_weight_once(config, active):
     traffic = Traffic.of(config, config.widths[0], "int8", active)
@@ -86,10 +86,10 @@ def test_a_model_is_built_again_only_when_what_made_it_changes(tmp_path, monkeyp
     (source := tmp_path / "maker" / "__init__.py").parent.mkdir()
     source.write_text("")
     monkeypatch.syspath_prepend(tmp_path)
-    workshop, built = Workshop(tmp_path / "work", SILENT), []
+    cache, built = ModelCache(tmp_path / "work", SILENT), []
 
     def builds(data):
-        workshop.get("model", built.append, ["maker"], data)
+        cache.get("model", built.append, ["maker"], data)
         return len(built)
 
     assert [builds("a"), builds("a"), builds("b")] == [1, 1, 2]
@@ -101,7 +101,7 @@ def test_a_folder_of_the_users_is_never_built_over(tmp_path):
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "notes.txt").write_text("mine")
     with pytest.raises(EdwardError, match="left alone"):
-        Workshop(tmp_path, SILENT).get("model", print, [])
+        ModelCache(tmp_path, SILENT).get("model", print, [])
 
 
 def test_the_docs_tables_call_a_miss_a_miss():

@@ -52,7 +52,7 @@ def test_a_profile_leaves_out_the_warm_up_and_the_first_token_calls():
 def test_tokens_are_those_of_the_translations_whatever_the_beam(bundle_for, beam):
     sentences = ["Wo ist der Bahnhof?", "Ich habe Hunger."]
     job = Job(str(bundle_for()), sentences, "de-en", 1, 1, beam, raw=True, seconds=0)
-    [record] = host.race([host.enter(job)], job)
+    [record] = host.race([host.worker(job)], job)
     translator = Translator.load(bundle_for())
     expected = [translator.translate(sentence, "de-en", beam, raw=True) for sentence in sentences]
     vocabulary = translator.search.vocabulary
@@ -69,9 +69,9 @@ def test_sentences_without_words_are_refused(bundle_for):
     ("program", "cause"), [("raise SystemExit('no engine')", "no engine"), ("exit(7)", "status 7")]
 )
 def test_a_process_that_dies_is_explained(program, cause):
-    entrant = host.Entrant("peer", ["-c", program], msgspec.Struct())
+    worker = host.Worker("peer", ["-c", program], msgspec.Struct())
     with (
         pytest.raises(EdwardError, match=f"measuring peer failed: .*{cause}"),
-        host.started(entrant),
+        host.started(worker),
     ):
         pass

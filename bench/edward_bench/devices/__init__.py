@@ -27,7 +27,7 @@ def open_device(
     """This machine for `host`, else the phone with that alias, codename or serial."""
     if name == "host":
         if runner:
-            raise EdwardError("--runner is for a phone.\nName one with --device, or leave it out.")
+            raise EdwardError("`runner` is for a phone.\nName one with `device`, or leave it out.")
         yield host
         return
     with open_phone(name, Path(runner) if runner else None, progress) as phone:

@@ -17,8 +17,6 @@ from edward_runtime.errors import EdwardError
 from edward_runtime.profile import Job, Profile, summarise
 from edward_runtime.turns import Contestant, Record, Timed, Turn, alternate
 
-_RUNTIME = "edward_runtime.profile"
-
 
 @dataclass(frozen=True)
 class Device:
@@ -30,12 +28,12 @@ class Device:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Worker:
     """A Python program that calls `take_turns`."""
 
     name: str
     arguments: Sequence[str]
-    entry: msgspec.Struct
+    config: msgspec.Struct
     """What it is told to load."""
     environment: Mapping[str, str] | None = field(default=None, repr=False)
 
@@ -57,28 +55,28 @@ def is_busy() -> bool:
     return hasattr(os, "getloadavg") and os.getloadavg()[0] > (os.cpu_count() or 1)
 
 
-def profile(job: Job, runner: str = _RUNTIME) -> Profile:
-    return summarise(*race([enter(job, runner)], job))
+def profile(job: Job) -> Profile:
+    return summarise(*race([worker(job)], job))
 
 
-def enter(job: Job, runner: str = _RUNTIME) -> Entrant:
-    return Entrant(job.bundle, ["-m", runner, "--turns"], job)
+def worker(job: Job, module: str = "edward_runtime.profile") -> Worker:
+    return Worker(job.bundle, ["-m", module, "--turns"], job)
 
 
-def race(entrants: Sequence[Entrant], job: Job) -> list[Record]:
+def race(workers: Sequence[Worker], job: Job) -> list[Record]:
     with ExitStack() as stack:
-        contestants = [stack.enter_context(started(entrant)) for entrant in entrants]
+        contestants = [stack.enter_context(started(each)) for each in workers]
         return alternate(contestants, job.sentences, job.batch_size, job.seconds)
 
 
 @contextmanager
-def started(entrant: Entrant) -> Iterator[Contestant]:
+def started(worker: Worker) -> Iterator[Contestant]:
     """In a fresh process, so that its memory and load time are its own."""
-    command = [sys.executable, "-P", "-W", "ignore", *entrant.arguments]
+    command = [sys.executable, "-P", "-W", "ignore", *worker.arguments]
     pipe = subprocess.PIPE
     with TemporaryFile() as log:
         process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, env=entrant.environment
+            command, stdin=pipe, stdout=pipe, stderr=log, env=worker.environment
         )
         assert process.stdin and process.stdout
         requests, answers = process.stdin, process.stdout
@@ -96,10 +94,10 @@ def started(entrant: Entrant) -> Iterator[Contestant]:
             ending = f"its process ended with status {process.wait()}; is memory short?"
             log.seek(0)
             cause = log.read().decode(errors="replace").strip() or ending
-            raise EdwardError(f"measuring {entrant.name} failed: {cause}")
+            raise EdwardError(f"measuring {worker.name} failed: {cause}")
 
         try:
-            send(entrant.entry)
+            send(worker.config)
             take(Turn([]))  # The next one does not load until this one has.
             yield take
         finally:

@@ -39,14 +39,15 @@ class Traffic:
     ) -> "Traffic":
         projection = config.size * config.heads * config.head_size
         experts = active_experts + (not config.experts or config.shared != "none")
-        layer = 4 * projection + experts * (2 + config.gated) * config.size * width
+        feed_forward = experts * (2 + config.gated) * config.size * width
+        mixer = 2 * config.size**2 if config.is_recurrent else 4 * projection
         # Of cross-attention's four projections, `encode` does two and `step` the others.
         cross = 2 * projection * config.decoder_layers
         words = (shortlist or config.vocabulary_size) * config.size
         each = BYTES_A_WEIGHT[precision]
         return cls(
-            each * (config.encoder_layers * layer + cross),
-            each * (config.decoder_layers * layer + cross + words),
+            each * (config.encoder_layers * (4 * projection + feed_forward) + cross),
+            each * (config.decoder_layers * (mixer + feed_forward) + cross + words),
         )
 
 

@@ -10,9 +10,9 @@ from msgspec import structs
 from edward.progress import SILENT, Progress
 from edward.store.locations import BUNDLES, is_bundle
 from edward_bench.devices import PHONE_TARGETS, OpenDevice, host, open_device
-from edward_bench.measure.model_cache import Workshop, open_workshop
+from edward_bench.measure.model_cache import ModelCache, open_cache
 from edward_bench.measure.preset import Preset
-from edward_bench.measure.race import Heat, Runner, row_of, warn_if_busy
+from edward_bench.measure.race import Race, Subject, row_of, warn_if_busy
 from edward_bench.measure.results import (
     Benchmark,
     Measurement,
@@ -59,37 +59,34 @@ def bench(
     if preset and (bundles or direction or input or references):
         raise EdwardError(
             "a preset has its own models and sentences.\n"
-            "Leave out either --preset, or the bundles, --direction, --input and --references."
+            "Leave out either `preset`, or the bundles, `direction`, `input` and `references`."
         )
     if references and not input:
-        raise EdwardError("--references has nothing to go with.\nGive the sources with --input.")
+        raise EdwardError("`references` has nothing to go with.\nGive the sources with `input`.")
     if min(threads, batch_size, beam) < 1 or not 0 <= seconds < math.inf:
         raise EdwardError("a count or a time is out of range.\nGive numbers above zero.")
     if beam > MAX_BEAM:
         raise EdwardError(f"a beam of {beam} is out of range.\nChoose 1 to {MAX_BEAM}.")
     if device != "host" and (references or seconds != 1):
         raise EdwardError(
-            f"--references and --seconds work only on this machine, and not on {device}.\n"
+            f"`references` and `seconds` work only on this machine, and not on {device}.\n"
             "Leave them out: a phone is timed for at least 1 s, and checked against this machine."
         )
     _check_peer(against, bool(preset), device)
-    text = (
-        read_text(Path(input), Path(references) if references else None, encoding, progress)
-        if input
-        else None
-    )
+    translations = Path(references) if references else None
+    text = read_text(Path(input), translations, progress, encoding) if input else None
     opened = [] if preset else [Bundle.open(path) for path in bundles or _default_bundles()]
     check_saveable(save, [bundle.path for bundle in opened])
     # CTranslate2 has no text handling, and random words need none.
     raw = bool(preset) or against == "ctranslate2"
     job = Job("", [], "", threads, batch_size, beam, raw, seconds)
 
-    with open_device(device, runner, progress) as machine, open_workshop(work, progress) as shop:
+    with open_device(device, runner, progress) as machine, open_cache(work, progress) as cache:
         if preset:
             chosen = Preset(name=preset) if isinstance(preset, str) else preset
-            stages = _preset_stages(chosen, job, bool(against), shop)
+            stages = _preset_stages(chosen, job, bool(against), cache)
         else:
-            stages = _Bench(machine, job, direction, text, against, shop).stages(opened)
+            stages = _Bench(machine, job, direction, text, against, cache).stages(opened)
         empty = Benchmark(machine.describe(), threads, batch_size, [], beam, raw)
         return _collect(stages, empty, save)
 
@@ -107,12 +104,12 @@ def _collect(stages: Iterator[_Stage], so_far: Benchmark, save: str | Path | Non
     return so_far
 
 
-def _preset_stages(preset: Preset, job: Job, raced: bool, workshop: Workshop) -> Iterator[_Stage]:
-    from edward_bench.measure.paper import heats  # Brings in torch.
+def _preset_stages(preset: Preset, job: Job, raced: bool, cache: ModelCache) -> Iterator[_Stage]:
+    from edward_bench.measure.paper import races  # Brings in torch.
 
-    for heat in heats(preset, job, raced, workshop):
-        workshop.progress.status(f"Measuring {', '.join(runner.label for runner in heat.ours)}")
-        yield heat.run(), heat.notes
+    for race in races(preset, job, raced, cache):
+        cache.progress.status(f"Measuring {', '.join(subject.label for subject in race.ours)}")
+        yield race.run(), race.notes
 
 
 @dataclass(frozen=True)
@@ -122,15 +119,15 @@ class _Bench:
     direction: str | None
     text: Text | None
     against: str | None
-    workshop: Workshop
+    cache: ModelCache
 
     def stages(self, bundles: Sequence[Bundle]) -> Iterator[_Stage]:
         for number, bundle in enumerate(bundles):
-            self.workshop.progress.status(f"Measuring {bundle.path}", number / len(bundles))
+            self.cache.progress.status(f"Measuring {bundle.path}", number / len(bundles))
             yield self._measure(bundle)
 
     def _measure(self, bundle: Bundle) -> _Stage:
-        directions, progress = bundle.manifest.directions, self.workshop.progress
+        directions, progress = bundle.manifest.directions, self.cache.progress
         direction = directions[find_direction(self.direction, directions) if self.direction else 0]
         label, on_host = str(bundle.path), self.machine is host
         if obstacle := why_untimed(bundle.manifest.target, on_host):
@@ -146,14 +143,14 @@ class _Bench:
         if not on_host:
             return [row_of(self.machine.profile(job), job, label, bundle.bytes)], []
 
-        ours = [] if obstacle else [Runner(label, bundle.bytes, host.enter(job))]
-        heat = Heat(job, ours, references=text.references)
+        ours = [] if obstacle else [Subject(label, bundle.bytes, host.worker(job))]
+        race = Race(job, ours, references=text.references)
         if self.against:
             from edward_bench.peers.races import against  # Brings in torch.
 
-            heat = against(self.against, heat, bundle, self.workshop)
+            race = against(self.against, race, bundle, self.cache)
             progress.status(f"Measuring {label} against {self.against}")
-        return [untimed, *heat.run()] if obstacle else heat.run(), heat.notes
+        return [untimed, *race.run()] if obstacle else race.run(), race.notes
 
 
 def why_untimed(target: str, on_host: bool) -> str | None:
@@ -168,12 +165,12 @@ def _check_peer(against: str | None, with_preset: bool, device: str) -> None:
     if device != "host" and (against or with_preset):
         raise EdwardError(
             f"peers and presets run only on this machine, and not on {device}.\n"
-            "Leave out either --device, or --against and --preset."
+            "Leave out either `device`, or `against` and `preset`."
         )
     if with_preset and against == "pytorch":
-        raise EdwardError("a preset has no checkpoint for PyTorch.\nUse --against ctranslate2.")
+        raise EdwardError("a preset has no weights for PyTorch.\nUse `against='ctranslate2'`.")
     if against == "ctranslate2":
-        require_extra("ctranslate2", ["ctranslate2"], "--against ctranslate2")
+        require_extra("ctranslate2", ["ctranslate2"], "`against='ctranslate2'`")
 
 
 def _default_bundles() -> list[Path]:

@@ -16,7 +16,7 @@ _STAMP = "built-from.sha256"
 
 
 @dataclass(frozen=True)
-class Workshop:
+class ModelCache:
     folder: Path
     progress: Progress
 
@@ -39,10 +39,10 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(folder: str | Path | None, progress: Progress) -> Iterator[Workshop]:
+def open_cache(folder: str | Path | None, progress: Progress) -> Iterator[ModelCache]:
     """Without a folder, nothing is kept."""
     with TemporaryDirectory(prefix="edward-bench-") as scratch:
-        yield Workshop(Path(folder or scratch), progress)
+        yield ModelCache(Path(folder or scratch), progress)
 
 
 def _sources(module: Path) -> list[Path]:

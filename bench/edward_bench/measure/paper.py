@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 
 from msgspec import structs
 
-from edward.data.read.corpus import SamplePair
 from edward.model.config import ModelConfig
 from edward.progress import SILENT
-from edward.store.checkpoint import Checkpoint, Description
 from edward.train.settings.layers import build_config, preset_settings
 from edward_bench.devices import host
 from edward_bench.measure.bandwidth import Traffic
-from edward_bench.measure.model_cache import Workshop
+from edward_bench.measure.model_cache import ModelCache
 from edward_bench.measure.preset import Preset
-from edward_bench.measure.race import Heat, Runner
+from edward_bench.measure.race import Race, Subject
 from edward_bench.measure.random_models import (
+    ACTIVE_EXPERTS,
+    DIRECTION,
+    random_checkpoint,
     random_model,
     random_sentences,
     random_vocabulary,
-    set_routers,
 )
 from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.plan import ExportOptions, choose_formats
@@ -30,12 +29,9 @@ from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.errors import EdwardError
 from edward_runtime.profile import Job
 
-_DIRECTION = "de-en"
-_ACTIVE_EXPERTS = 1.4
 EXPORTER = ["edward.model", "edward_export"]
 _CODE = [*EXPORTER, "edward_bench.measure.random_models", __name__]
 _TOKENS_A_LAP, _LEAST_SENTENCES = 250, 3
-_ROUTED_PAIRS, _ROUTED_WORDS = 16, 24
 
 # Vaswani et al.'s two sizes. As the paper does, Big takes on the widths from a half up.
 _BASE = ModelConfig(
@@ -48,18 +44,18 @@ _BASE = ModelConfig(
     norm_placement="post",
     biases=True,
 )
-_PEERS = {"base": _BASE, "big": structs.replace(_BASE, size=1024, heads=16, widths=(4096,))}
+PEERS = {"base": _BASE, "big": structs.replace(_BASE, size=1024, heads=16, widths=(4096,))}
 
 
-def heats(preset: Preset, job: Job, with_peers: bool, workshop: Workshop) -> Iterator[Heat]:
+def races(preset: Preset, job: Job, with_peers: bool, cache: ModelCache) -> Iterator[Race]:
     """One for each peer. `job` gives the threads and the search."""
     config = _shape(preset)
     options = ExportOptions(precisions=preset.precisions, routing=preset.routing)
     formats = choose_formats(options, SILENT)
     count = max(_TOKENS_A_LAP // preset.length, _LEAST_SENTENCES, job.batch_size)
     sentences = random_sentences(config.vocabulary_size, count, preset.length - 1)
-    job = structs.replace(job, sentences=sentences, direction=_DIRECTION, length=preset.length)
-    routers = f", routers set to about {_ACTIVE_EXPERTS} active experts" if config.experts else ""
+    job = structs.replace(job, sentences=sentences, direction=DIRECTION, length=preset.length)
+    routers = f", routers set to about {ACTIVE_EXPERTS} active experts" if config.experts else ""
     note = (
         f"Random weights{routers}, and {preset.length} tokens in and out: "
         "this measures speed and memory, not quality."
@@ -72,7 +68,7 @@ def heats(preset: Preset, job: Job, with_peers: bool, workshop: Workshop) -> Ite
         specs = (
             BundleSpec(
                 w,
-                (_DIRECTION,),
+                (DIRECTION,),
                 target.routing(preset.routing, config, w),
                 target,
                 precision,
@@ -81,9 +77,9 @@ def heats(preset: Preset, job: Job, with_peers: bool, workshop: Workshop) -> Ite
             for w in widths
             for target, precision in formats
         )
-        ours = [_ours(preset, spec, job, workshop) for spec in specs]
-        peer = _peer(size, config, preset.shortlist, job, workshop) if with_peers else None
-        yield Heat(job, ours, peer, notes=[note])
+        ours = [_ours(preset, spec, job, cache) for spec in specs]
+        peer = _peer(size, config, preset.shortlist, job, cache) if with_peers else None
+        yield Race(job, ours, peer, notes=[note])
 
 
 def _shape(preset: Preset) -> ModelConfig:
@@ -91,61 +87,51 @@ def _shape(preset: Preset) -> ModelConfig:
     config = build_config(preset_settings(preset.name)).model
     for width in preset.widths:
         config.check_width(width)
-    for flag, value, least, most in (
-        ("--length", preset.length, 2, config.max_length - 1),
-        ("--decoder-layers", preset.decoder_layers, 1, config.decoder_layers),
-        ("--shortlist", preset.shortlist, config.max_length, config.vocabulary_size - 1),
+    for keyword, value, least, most in (
+        ("length", preset.length, 2, config.max_length - 1),
+        ("decoder_layers", preset.decoder_layers, 1, config.decoder_layers),
+        ("shortlist", preset.shortlist, config.max_length, config.vocabulary_size - 1),
     ):
         if value is not None and not least <= value <= most:
             raise EdwardError(
-                f"{flag} cannot be {value} with the {preset.name} preset.\n"
+                f"`{keyword}` cannot be {value} with the {preset.name} preset.\n"
                 f"Choose {least} to {most}."
             )
     layers = preset.decoder_layers or config.decoder_layers
     return structs.replace(config, decoder_layers=layers, depths=())
 
 
-def _ours(preset: Preset, spec: BundleSpec, job: Job, workshop: Workshop) -> Runner:
+def _ours(preset: Preset, spec: BundleSpec, job: Job, cache: ModelCache) -> Subject:
     config = structs.replace(_shape(preset), widths=(spec.width,))
     label = f"{preset.name}-{spec.width}-{spec.precision}"
     label += f"-{preset.decoder_layers}-layers" if preset.decoder_layers else ""
     label += _listed(preset.shortlist) + ("" if preset.routing == "auto" else f"-{preset.routing}")
-    build = partial(_export, config, preset, spec)
-    bundle = Bundle.open(workshop.get(label, build, _CODE, repr(config)))
+
+    def build(folder: Path) -> None:
+        timing_bundle(folder, random_checkpoint(config, preset.name), spec)
+
+    bundle = Bundle.open(cache.get(label, build, _CODE, repr(config)))
     active = bundle.manifest.variant.active_experts
-    return Runner(
+    return Subject(
         label,
         bundle.bytes,
-        host.enter(structs.replace(job, bundle=str(bundle.path))),
+        host.worker(structs.replace(job, bundle=str(bundle.path))),
         Traffic.of(config, spec.width, spec.precision, active, preset.shortlist),
         random_weights=True,
     )
 
 
-def _export(config: ModelConfig, preset: Preset, spec: BundleSpec, folder: Path) -> None:
-    size = config.vocabulary_size
-    vocabulary = random_vocabulary(size)
-    model = random_model(config, vocabulary.end)
-    sides = [random_sentences(size, 2 * _ROUTED_PAIRS, _ROUTED_WORDS, seed) for seed in (1, 2)]
-    pairs = [SamplePair(_DIRECTION, *pair) for pair in zip(*sides, strict=True)]
-    set_routers(model, vocabulary, pairs[:_ROUTED_PAIRS], _ACTIVE_EXPERTS)
-    description = Description(directions=(_DIRECTION,), model=config)
-    sample, digest = tuple(pairs[_ROUTED_PAIRS:]), sha256(repr(config).encode()).hexdigest()
-    checkpoint = Checkpoint(Path(preset.name), description, model, vocabulary, sample, digest)
-    timing_bundle(folder, checkpoint, spec)
-
-
 def _peer(
-    size: str, ours: ModelConfig, shortlist: int | None, job: Job, workshop: Workshop
-) -> Runner:
-    from edward_bench.peers.ctranslate2.runners import Peer  # An extra.
+    size: str, ours: ModelConfig, shortlist: int | None, job: Job, cache: ModelCache
+) -> Subject:
+    from edward_bench.peers.ctranslate2.models import Peer  # An extra.
 
-    config = structs.replace(_PEERS[size], vocabulary_size=ours.vocabulary_size)
+    config = structs.replace(PEERS[size], vocabulary_size=ours.vocabulary_size)
     vocabulary = random_vocabulary(config.vocabulary_size)
     label = f"transformer-{size}-int8{_listed(shortlist)}"
     make = partial(random_model, config, vocabulary.end)
     peer = Peer(label, config, config.widths[0], vocabulary, make, shortlist=shortlist)
-    return peer.runner(job, workshop)
+    return peer.subject(job, cache)
 
 
 def _listed(shortlist: int | None) -> str:

@@ -1,4 +1,4 @@
-"""One heat: some bundles and their peer, taking turns on the same sentences on this machine."""
+"""Some bundles and their peer, taking turns on the same sentences on this machine."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,27 +17,29 @@ _LEAST_SHARE_OF_A_CORE = 0.85
 
 
 @dataclass(frozen=True)
-class Runner:
+class Subject:
+    """A model that is measured: one row of the results."""
+
     label: str
     bytes: int
-    entrant: host.Entrant
+    worker: host.Worker
     traffic: Traffic | None = None
     random_weights: bool = False
     settings: str | None = None
 
 
 @dataclass(frozen=True)
-class Heat:
+class Race:
     job: Job
-    ours: Sequence[Runner]
-    peer: Runner | None = None
+    ours: Sequence[Subject]
+    peer: Subject | None = None
     references: Sequence[str] = ()
     notes: Sequence[str] = ()
 
     def run(self) -> list[Measurement]:
-        runners = [*self.ours, *filter(None, [self.peer])]
-        records = host.race([runner.entrant for runner in runners], self.job)
-        rows = list(map(self._row, runners, records))
+        subjects = [*self.ours, *filter(None, [self.peer])]
+        records = host.race([subject.worker for subject in subjects], self.job)
+        rows = list(map(self._row, subjects, records))
         if not self.peer:
             return rows
         pace = records[-1].tokens / records[-1].seconds
@@ -47,22 +49,22 @@ class Heat:
         )
         return [*compared, structs.replace(rows[-1], peer=True)]
 
-    def _row(self, runner: Runner, record: Record) -> Measurement:
-        traffic, score, length = runner.traffic, None, self.job.length
+    def _row(self, subject: Subject, record: Record) -> Measurement:
+        traffic, score, length = subject.traffic, None, self.job.length
         if length and any(each != length for call in record.calls for each in call.lengths):
             raise EdwardError(
-                f"{runner.label} ended a translation before its {length} tokens.\nLower --beam."
+                f"{subject.label} ended a translation before its {length} tokens.\nLower `beam`."
             )
-        if self.references and not runner.random_weights:
+        if self.references and not subject.random_weights:
             outputs = [line for call in record.calls for line in call.translations]
             score = CHRF().corpus_score(outputs[: len(self.references)], [self.references]).score
         return structs.replace(
-            row_of(summarise(record), self.job, runner.label, runner.bytes),
+            row_of(summarise(record), self.job, subject.label, subject.bytes),
             tokens_per_cpu_second=record.tokens / record.cpu_seconds,
             chrf=score,
             bandwidth_share=traffic and share_of_limit(traffic, record, self.job.threads),
-            random_weights=runner.random_weights,
-            settings=runner.settings,
+            random_weights=subject.random_weights,
+            settings=subject.settings,
         )
 
 

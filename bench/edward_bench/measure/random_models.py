@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import cache
+from hashlib import sha256
 from itertools import islice, product
+from pathlib import Path
 from random import Random
 from string import ascii_lowercase
 from typing import Any
@@ -17,11 +19,28 @@ from edward.model.config import ModelConfig
 from edward.model.experts import Experts, Pass
 from edward.model.router import Router
 from edward.model.transformer import Transformer
+from edward.store.checkpoint import Checkpoint, Description
 from edward_runtime.text.vocabulary import Vocabulary
 
 _SPECIAL = {"<pad>": "CONTROL", "<unk>": "UNKNOWN", "<s>": "CONTROL", "</s>": "CONTROL"}
 _BISECTIONS = 12
 _LOUDER = 3
+_PAIRS, _WORDS = 16, 24
+
+DIRECTION, ACTIVE_EXPERTS = "de-en", 1.4
+
+
+def random_checkpoint(config: ModelConfig, name: str = "random") -> Checkpoint:
+    """Its routers are set on some random sentences, and its sample is as many others."""
+    size = config.vocabulary_size
+    vocabulary = random_vocabulary(size)
+    model = random_model(config, vocabulary.end)
+    sides = [random_sentences(size, 2 * _PAIRS, _WORDS, seed) for seed in (1, 2)]
+    pairs = tuple(SamplePair(DIRECTION, *pair) for pair in zip(*sides, strict=True))
+    _set_routers(model, vocabulary, pairs[:_PAIRS])
+    description = Description(directions=(DIRECTION,), model=config)
+    digest = sha256(repr(config).encode()).hexdigest()
+    return Checkpoint(Path(name), description, model, vocabulary, pairs[_PAIRS:], digest)
 
 
 @cache
@@ -37,8 +56,8 @@ def random_vocabulary(size: int) -> Vocabulary:
 
 
 def random_sentences(vocabulary_size: int, count: int, words: int, seed: int = 0) -> list[str]:
-    known, chance = _words(vocabulary_size), Random(seed)
-    return [" ".join(chance.choices(known, k=words)) for _ in range(count)]
+    known, rng = _words(vocabulary_size), Random(seed)
+    return [" ".join(rng.choices(known, k=words)) for _ in range(count)]
 
 
 @torch.no_grad()
@@ -59,12 +78,10 @@ def random_model(config: ModelConfig, end: int) -> Transformer:
 
 
 @torch.no_grad()
-def set_routers(
-    model: Transformer, vocabulary: Vocabulary, pairs: Sequence[SamplePair], active_experts: float
-) -> None:
-    """Shift each router's biases until these pairs use all its experts, this many for a token."""
+def _set_routers(model: Transformer, vocabulary: Vocabulary, pairs: Sequence[SamplePair]) -> None:
+    """Shift each router's biases until these pairs use all its experts, 1.4 for a token."""
 
-    def settle(router: nn.Module, arguments: tuple[Any, ...]) -> None:
+    def shift_biases(router: nn.Module, arguments: tuple[Any, ...]) -> None:
         assert isinstance(router, Router)
         bias_e = router.score.bias
         centred_e = bias_e - router.score(arguments[0]).flatten(0, 1).mean(0)
@@ -72,11 +89,11 @@ def set_routers(
         for _ in range(_BISECTIONS):
             bias_e.copy_(centred_e + (shift := (low + high) / 2))
             routing = router.forward(*arguments)
-            too_few = routing.active_te.sum() < active_experts * routing.real_t.sum()
+            too_few = routing.active_te.sum() < ACTIVE_EXPERTS * routing.real_t.sum()
             low, high = (shift, high) if too_few else (low, shift)
 
     routers = (module for module in model.modules() if isinstance(module, Router))
-    hooks = [router.register_forward_pre_hook(settle) for router in routers]
+    hooks = [router.register_forward_pre_hook(shift_biases) for router in routers]
     config = model.config
     batch = next(iter(pair_batches(pairs, vocabulary, [pairs[0].direction], config.max_length)))
     run = Pass(config.widths[-1], batch.direction_b)

@@ -71,7 +71,7 @@ def check_saveable(path: str | Path | None, bundles: Sequence[Path]) -> None:
     if path is None:
         return
     if not str(path) or Path(path).is_dir():
-        raise EdwardError(f"--save needs a file's name, not {str(path)!r}.\nTry results.json.")
+        raise EdwardError(f"`save` needs a file's name, not {str(path)!r}.\nTry results.json.")
     if any(Path(path).resolve().is_relative_to(bundle.resolve()) for bundle in bundles):
         raise EdwardError(f"{path} would be inside a bundle.\nSave it beside the bundle.")
     if not Path(path).exists():

@@ -39,7 +39,7 @@ class Text:
 
 
 def read_text(
-    input: Path, references: Path | None, encoding: str | None, progress: Progress
+    input: Path, references: Path | None, progress: Progress, encoding: str | None = None
 ) -> Text:
     lines = _lines(input, encoding)
     pairs = _aligned(input, references, encoding) if references else zip(lines, repeat(""))
@@ -72,7 +72,7 @@ def default_text(bundle: Bundle, direction: str) -> Text:
     if not own:
         raise EdwardError(
             f"there are no {direction} sentences at hand to measure {bundle.path} with.\n"
-            "Give some with --input FILE."
+            "Give some with `input=FILE`."
         )
     return Text([pair.source for pair in own], [pair.target for pair in own])
 

@@ -1,11 +1,11 @@
-"""A bundle's heat against each peer."""
+"""A bundle's race against each peer."""
 
 from dataclasses import replace
 
 from edward_bench.devices import host
 from edward_bench.measure.bandwidth import Traffic
-from edward_bench.measure.model_cache import Workshop
-from edward_bench.measure.race import Heat, Runner
+from edward_bench.measure.model_cache import ModelCache
+from edward_bench.measure.race import Race, Subject
 from edward_export.gate.validation import find_origin
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
@@ -13,9 +13,9 @@ from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.errors import EdwardError
 
 
-def against(peer: str, heat: Heat, bundle: Bundle, workshop: Workshop) -> Heat:
-    """The bundle's own heat, with a peer made from the checkpoint that it was exported from."""
-    manifest, variant, job = bundle.manifest, bundle.manifest.variant, heat.job
+def against(peer: str, race: Race, bundle: Bundle, cache: ModelCache) -> Race:
+    """The bundle's own race, with a peer made from the checkpoint that it was exported from."""
+    manifest, variant, job = bundle.manifest, bundle.manifest.variant, race.job
     try:
         checkpoint = trimmed_like(find_origin(bundle), load_vocabulary(bundle))
     except EdwardError as error:
@@ -27,17 +27,17 @@ def against(peer: str, heat: Heat, bundle: Bundle, workshop: Workshop) -> Heat:
     config = checkpoint.model.at_depth(variant.decoder_layers).config
     words = manifest.shortlist.words if manifest.shortlist else None
     traffic = Traffic.of(config, variant.width, manifest.precision, variant.active_experts, words)
-    heat = replace(heat, ours=[replace(runner, traffic=traffic) for runner in heat.ours])
+    race = replace(race, ours=[replace(subject, traffic=traffic) for subject in race.ours])
     if peer == "pytorch":
-        reference = Runner(
+        reference = Subject(
             f"{manifest.checkpoint.name}-{variant.width}-pytorch-fp32",
             4 * variant.total_parameters,
-            host.enter(job, "edward_bench.peers.pytorch"),
+            host.worker(job, "edward_bench.peers.pytorch"),
             Traffic.of(config, variant.width, "fp32", variant.active_experts),
         )
-        return replace(heat, peer=reference)
+        return replace(race, peer=reference)
 
-    from edward_bench.peers.ctranslate2.runners import stand_in, twin  # An extra.
+    from edward_bench.peers.ctranslate2.models import stand_in, twin  # An extra.
 
     model, note = (stand_in if config.experts else twin)(bundle, checkpoint, job)
-    return replace(heat, peer=model.runner(job, workshop), notes=[note])
+    return replace(race, peer=model.subject(job, cache), notes=[note])

@@ -1,6 +1,7 @@
 """Cores, heat and battery, and the comparison with the host."""
 
 import shutil
+from itertools import count
 
 import pytest
 
@@ -10,7 +11,8 @@ from edward_bench.devices.android.agreement import compare
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(sensors, "_POLL_SECONDS", 0.001)
+    monkeypatch.setattr(sensors, "sleep", lambda seconds: None)
+    monkeypatch.setattr(sensors, "monotonic", count(step=100).__next__)
 
 
 def on_device(scripted, *arguments):
@@ -61,8 +63,7 @@ def test_a_hot_phone_is_timed_only_once_it_has_cooled(scripted):
 
 
 @pytest.mark.parametrize("statuses", [(0, 2), (3,)], ids=["heats up", "never cools"])
-def test_a_hot_run_is_flagged(scripted, monkeypatch, statuses):
-    monkeypatch.setattr(sensors, "_MOST_COOLING_SECONDS", 0.001)
+def test_a_hot_run_is_flagged(scripted, statuses):
     scripted.phone.report_heat(*statuses)
     run = scripted.bench()
     assert run.status == 0
@@ -81,8 +82,7 @@ def test_what_a_phone_does_not_tell_is_not_made_up(scripted):
     assert {name for name, fact in before.items() if fact is not None} == {"clock_limit"}
 
 
-def test_a_status_that_no_sensor_feeds_gives_way_to_the_battery(scripted, monkeypatch):
-    monkeypatch.setattr(sensors, "_MOST_COOLING_SECONDS", 0.001)
+def test_a_status_that_no_sensor_feeds_gives_way_to_the_battery(scripted):
     said = "Thermal Status: 0\\nCached temperatures:\\nHAL Ready: false\\n  temperature: 431"
     scripted.phone.program("dumpsys", f"print '{said}'")
     run = on_device(scripted)

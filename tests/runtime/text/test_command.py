@@ -1,5 +1,6 @@
 """`edward translate` on real files and pipes, and the benchmark of text handling."""
 
+import runpy
 import subprocess
 import sys
 from itertools import count, islice
@@ -8,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from edward.cli.console import Console
+from edward.cli.main import main
 from edward.translate import translate
-from edward_bench import text_handling
 
 
 @pytest.fixture
@@ -103,7 +104,8 @@ def test_a_bad_glossary_is_refused(edward, command, table, message):
 def test_the_benchmark_scores_each_kind_of_input(bundle_for, tmp_path, capsys):
     for language, sentence in {"de": "Ich bin hier.", "en": "I am here."}.items():
         (tmp_path / f"test.{language}").write_text(f"{sentence}\n" * 5)
-    text_handling.main([str(bundle_for()), "--corpus", str(tmp_path)])
+    script = runpy.run_path(str(Path(__file__).parents[3] / "bench/scripts/text_handling.py"))
+    assert main([str(bundle_for()), str(tmp_path)], "script", [script["TextHandling"]]) == 0
     rows = [row.split("|") for row in capsys.readouterr().out.splitlines()[2:]]
     assert len(rows) == 4
     assert [float(row[5]) for row in rows if "five" in row[2]] == [0, 0]

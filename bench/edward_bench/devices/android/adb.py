@@ -100,7 +100,7 @@ class Link:
         if done.returncode:
             raise EdwardError(
                 f"{what} failed on {self.serial}: {last_words(done)}\n"
-                "Run `edward devices --clean`, and try again."
+                "Clear its folder with `devices(clean=True)`, and try again."
             )
 
 

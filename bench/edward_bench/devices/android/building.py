@@ -77,7 +77,7 @@ def _run(command: Sequence[str | Path], log: Path) -> None:
         shown = "\n".join(line[:300] for line in lines[first:][:4])
         raise EdwardError(
             f"building the phone's runner failed:\n{shown}\n"
-            f"{log} has the whole log. Mend the cause, or give a prebuilt --runner."
+            f"{log} has the whole log. Mend the cause, or give a prebuilt `runner`."
         )
 
 

@@ -81,7 +81,7 @@ def _download(progress: Progress) -> Path:
         progress.noise((done.stdout + done.stderr).decode(errors="replace"))
         if not done.returncode and (archive := _downloaded()):
             return archive
-        cause = "Maven could not fetch it (--verbose shows why)"
+        cause = "Maven could not fetch it (`verbose` shows why)"
     raise EdwardError(
         f"the phone's runner needs {artifact}, which is in neither Gradle's cache nor Maven's, "
         f"and {cause}.\nDownload that .aar and name it with {_ARCHIVE}, or build an app with it."

@@ -60,7 +60,7 @@ def find_phone(name: str, phones: Sequence[Attached]) -> Attached:
     if ready:
         raise EdwardError(
             f"several phones match {name}: {', '.join(phone.serial for phone in ready)}.\n"
-            "Choose one with --device SERIAL."
+            "Choose one with `device=SERIAL`."
         )
     if matches:
         raise EdwardError(f"{_label(matches[0])} is not ready.\n{remedy_for(matches[0])}")
@@ -72,7 +72,7 @@ def find_phone(name: str, phones: Sequence[Attached]) -> Attached:
         )
     raise EdwardError(
         f"no attached phone is {name}; attached: {listed}.\n"
-        f"Plug that one in, or use --device {alias_of(phones[0]) or phones[0].serial}."
+        f"Plug that one in, or use `device={alias_of(phones[0]) or phones[0].serial!r}`."
     )
 
 

@@ -80,7 +80,7 @@ class AndroidDevice:
         if target not in PHONE_TARGETS:
             raise EdwardError(
                 f"{bundle.path} is a {target} bundle, which the phone's runner cannot open.\n"
-                f"Export it with --target {' or '.join(PHONE_TARGETS)}."
+                f"Export it with `target` {' or '.join(PHONE_TARGETS)}."
             )
         folder = self.runner or built_runner(target, abi, self.progress)
         return runner_files(folder, target, abi)
@@ -134,7 +134,7 @@ class _Program:
         except Hung as error:
             raise EdwardError(
                 f"the runner hung on {self.job.bundle}: no result after {self.seconds:.0f} s.\n"
-                "If the phone is only slow, give fewer sentences with --input, or more seconds "
+                "If the phone is only slow, give fewer sentences with `input`, or more seconds "
                 "with EDWARD_DEVICE_TIMEOUT."
             ) from error
         if done.returncode:
@@ -146,7 +146,7 @@ class _Program:
         if done.returncode in _CANNOT_START or "CANNOT LINK" in said:
             return (
                 f"the phone cannot start the runner: {said}\n"
-                "A --runner must be built with the NDK, and have its libraries beside it."
+                "A `runner` must be built with the NDK, and have its libraries beside it."
             )
         if not (signal := _SIGNALS.get(done.returncode - _SIGNALLED)):
             return f"the phone cannot run {self.job.bundle}: {said}"
@@ -167,7 +167,6 @@ class _Program:
 
 def _translate_here(job: Job, sources: list[str]) -> tuple[list[str], float]:
     translator, began = Translator.load(job.bundle), perf_counter()
-    # As one batch, like the runner: in int8 a translation depends on its batch mates.
     translations = translator.translate_batch(sources, job.direction, job.beam, raw=job.raw)
     return translations, perf_counter() - began
 

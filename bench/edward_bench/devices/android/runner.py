@@ -18,13 +18,13 @@ def runner_files(runner: Path, target: str, abi: str) -> dict[str, Path]:
     if program is None:
         raise EdwardError(
             f"{runner} holds neither {PROGRAM} nor {target}/{PROGRAM}.\n"
-            "Give a prebuilt runner, or leave out --runner to have one built."
+            "Give a prebuilt runner, or leave out `runner` to have one built."
         )
     if (built_for := _abi_of(program)) != abi:
         kind = f"is built for {built_for}" if built_for else "is not a program for Android"
         raise EdwardError(
             f"{program} {kind}, and the phone is {abi}.\n"
-            "Build it with the NDK for that ABI, or leave out --runner to have one built."
+            "Build it with the NDK for that ABI, or leave out `runner` to have one built."
         )
     libraries = (file for file in sorted(program.parent.glob("lib*.so*")) if file.is_file())
     return {PROGRAM: program} | {file.name: file for file in libraries if _abi_of(file) == abi}

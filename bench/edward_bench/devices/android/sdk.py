@@ -40,7 +40,7 @@ def find_ndk() -> Path:
             return ndk.resolve()
     raise EdwardError(
         "there is no Android NDK to build the phone's runner with.\n"
-        "Install one with the SDK Manager, set ANDROID_NDK_HOME, or give a prebuilt --runner."
+        "Install one with the SDK Manager, set ANDROID_NDK_HOME, or give a prebuilt `runner`."
     )
 
 

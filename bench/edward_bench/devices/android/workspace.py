@@ -80,8 +80,8 @@ class Workspace:
         return 1024 * int(fields[-3]) if len(fields) > 3 and fields[-3].isdecimal() else None
 
     def _delete_copies(self, keep: list[str]) -> None:
-        spared = " ".join(f"! -path {folder}" for folder in keep if folder)
-        self._link.run(f"find {ROOT} -maxdepth 1 -name 'copy-*' {spared} -exec rm -rf {{}} +")
+        excepted = " ".join(f"! -path {folder}" for folder in keep if folder)
+        self._link.run(f"find {ROOT} -maxdepth 1 -name 'copy-*' {excepted} -exec rm -rf {{}} +")
 
 
 @contextmanager

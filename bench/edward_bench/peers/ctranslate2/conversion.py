@@ -11,8 +11,10 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
 from edward.model.attention import DistanceBias, SelfAttention
+from edward.model.config import ModelConfig
 from edward.model.experts import FeedForward
 from edward.model.transformer import DecoderLayer, Layer, Transformer
+from edward_runtime.errors import EdwardError
 from edward_runtime.text.vocabulary import Vocabulary
 
 _ACTIVATIONS = {
@@ -21,6 +23,23 @@ _ACTIVATIONS = {
     "gelu": Activation.GELU,
     "gelu_tanh": Activation.GELUTanh,
 }
+
+
+def check_convertible(config: ModelConfig, vocabulary: Vocabulary) -> None:
+    """Otherwise the peer would compute another function than the bundle."""
+    features = {
+        "a recurrent decoder": config.is_recurrent,
+        "a vocabulary for each side": config.source_vocabulary_size,
+        "learned or offset positions": config.positions == "learned" or config.position_offset,
+        "a norm on its embeddings": config.embedding_norm,
+        "a decoder that starts from zeros": config.zero_start,
+        "a target language's tag": any(vocabulary.target_prefixes),
+    }
+    if found := [feature for feature, present in features.items() if present]:
+        raise EdwardError(
+            f"this model has {' and '.join(found)}, which is not converted for CTranslate2.\n"
+            "Use `against='pytorch'`."
+        )
 
 
 @torch.no_grad()

@@ -3,12 +3,9 @@
 This file is run by its path, so that the process holds none of the toolchain, nor even NumPy.
 """
 
-import sys
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 from time import perf_counter
-from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -16,7 +13,7 @@ import msgspec
 from edward_runtime.turns import take_turns
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class Config(msgspec.Struct, frozen=True, kw_only=True):
     model: str
     source_pieces: str
     target_pieces: str
@@ -35,28 +32,28 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """How many batches run at once. They share the threads."""
 
 
-class _Engine:
-    def __init__(self, entry: Entry) -> None:
+class _Translating:
+    def __init__(self, config: Config) -> None:
         # Here, since importing the engine counts towards the load time.
+        import ctranslate2
         from sentencepiece import SentencePieceProcessor
 
-        ctranslate2 = _import_for_inference()
-        self.name, self._entry = f"ctranslate2 {ctranslate2.__version__}", entry
+        self.name, self._config = f"ctranslate2 {ctranslate2.__version__}", config
         models = {
             file: SentencePieceProcessor(model_file=file)
-            for file in {entry.source_pieces, entry.target_pieces}
+            for file in {config.source_pieces, config.target_pieces}
         }
-        self._source, self._target = models[entry.source_pieces], models[entry.target_pieces]
-        self._shortlisted = Path(entry.model, "vmap.txt").exists()
+        self._source, self._target = models[config.source_pieces], models[config.target_pieces]
+        self._shortlisted = Path(config.model, "vmap.txt").exists()
         self._translator = ctranslate2.Translator(
-            entry.model,
-            inter_threads=entry.workers,
-            intra_threads=entry.threads // entry.workers,
+            config.model,
+            inter_threads=config.workers,
+            intra_threads=config.threads // config.workers,
         )
 
     def translate(self, sentences: list[str]) -> tuple[list[str], list[int]]:
         outputs = self._run(sentences)
-        bare = ([piece for piece in output if piece != self._entry.end] for output in outputs)
+        bare = ([piece for piece in output if piece != self._config.end] for output in outputs)
         return list(map(self._target.decode_pieces, bare)), list(map(len, outputs))
 
     def first_token(self, sentences: list[str]) -> float | None:
@@ -70,21 +67,21 @@ class _Engine:
         return min(times, default=perf_counter())
 
     def _run(self, sentences: list[str], **changes: Any) -> list[list[str]]:
-        entry, pending = self._entry, dict[int, Any]()
+        config, pending = self._config, dict[int, Any]()
         sources = [self._source.encode(sentence, out_type=str) for sentence in sentences]
-        framed = [[*entry.prefix, *source, entry.end] for source in sources]
-        for rows in _batches(list(map(len, framed)), entry.batch_tokens):
+        framed = [[*config.prefix, *source, config.end] for source in sources]
+        for rows in _batches(list(map(len, framed)), config.batch_tokens):
             options: dict[str, Any] = {
-                "beam_size": entry.beam,
+                "beam_size": config.beam,
                 "min_decoding_length": 0,
                 # As `Search.length_cap`, but CTranslate2 takes one for all that it is given.
-                "max_decoding_length": min(3 * len(sources[rows[0]]) + 10, entry.longest),
+                "max_decoding_length": min(3 * len(sources[rows[0]]) + 10, config.longest),
                 "use_vmap": self._shortlisted,
                 "return_end_token": True,
                 "asynchronous": True,
             }
-            if entry.script:
-                targets = (entry.script[sentences[row]] for row in rows)
+            if config.script:
+                targets = (config.script[sentences[row]] for row in rows)
                 options["target_prefix"] = [self._target.encode(t, out_type=str) for t in targets]
             batch = [framed[row] for row in rows]
             results = self._translator.translate_batch(batch, **options | changes)
@@ -105,12 +102,5 @@ def _batches(lengths: list[int], tokens: int) -> Iterator[list[int]]:
         rows = rows[size:]
 
 
-def _import_for_inference() -> Any:
-    # Older releases import their converters too, and with them our torch and transformers.
-    for name in ("ctranslate2.converters", "ctranslate2.specs"):
-        sys.modules.setdefault(name, ModuleType(name))
-    return import_module("ctranslate2")
-
-
 if __name__ == "__main__":
-    take_turns(Entry, _Engine)
+    take_turns(Config, _Translating)

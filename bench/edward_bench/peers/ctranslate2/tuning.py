@@ -30,22 +30,18 @@ class Setting:
 _LIBRARIES = (
     Setting("without MKL", {"CT2_USE_MKL": "0"}),
     Setting("MKL", {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "0"}),
-    Setting(
-        "MKL, packed",
-        # The second is its name in older releases.
-        {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"},
-    ),
+    Setting("MKL, packed", {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"}),
 )
 _KERNELS = (Setting("default kernels"), Setting("AVX-512 kernels", {"CT2_FORCE_CPU_ISA": "AVX512"}))
 
 
-def fastest(label: str, entry: engine.Entry, job: Job) -> tuple[host.Entrant, str]:
+def fastest(label: str, config: engine.Config, job: Job) -> tuple[host.Worker, str]:
     """One choice after another, each by a short race. Also gives the winners' names."""
     chosen: list[Setting] = []
     for settings in _choices(job):
-        entrants = [_entrant(label, entry, [*chosen, setting]) for setting in settings]
-        chosen.append(settings[_quickest(entrants, job)])
-    return _entrant(label, entry, chosen), ", ".join(setting.name for setting in chosen)
+        workers = [_worker(label, config, [*chosen, setting]) for setting in settings]
+        chosen.append(settings[quickest(workers, job)])
+    return _worker(label, config, chosen), ", ".join(setting.name for setting in chosen)
 
 
 def _choices(job: Job) -> Iterator[Sequence[Setting]]:
@@ -63,15 +59,15 @@ def _choices(job: Job) -> Iterator[Sequence[Setting]]:
         ]
 
 
-def _entrant(label: str, entry: engine.Entry, settings: Sequence[Setting]) -> host.Entrant:
+def _worker(label: str, config: engine.Config, settings: Sequence[Setting]) -> host.Worker:
     environment = {n: value for n, value in os.environ.items() if not n.startswith(_UNINHERITED)}
     for setting in settings:
         environment |= setting.environment
-        entry = structs.replace(entry, **setting.options)
-    return host.Entrant(label, [str(Path(engine.__file__))], entry, environment)
+        config = structs.replace(config, **setting.options)
+    return host.Worker(label, [str(Path(engine.__file__))], config, environment)
 
 
-def _quickest(entrants: Sequence[host.Entrant], job: Job) -> int:
+def quickest(workers: Sequence[host.Worker], job: Job) -> int:
     glance = Turn([job.sentences[:1]], until_first_token=True)
     if job.batch_size > 1:
         turns = [Turn([job.sentences[: min(job.batch_size, _MOST_IN_A_BATCH)]])]
@@ -85,9 +81,9 @@ def _quickest(entrants: Sequence[host.Entrant], job: Job) -> int:
 
     with ExitStack() as stack:
         able: dict[int, Contestant] = {}
-        for number, entrant in enumerate(entrants):
+        for number, worker in enumerate(workers):
             try:
-                contestant = stack.enter_context(host.started(entrant))
+                contestant = stack.enter_context(host.started(worker))
                 contestant(glance)
                 able[number] = contestant
             except EdwardError:  # Not every build has every setting, but each has the first.

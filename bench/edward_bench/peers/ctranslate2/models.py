@@ -11,11 +11,11 @@ from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import SEGMENTER_FILES, VOCABULARY_FILE, Checkpoint, write_vocabulary
 from edward_bench.measure.bandwidth import Traffic
-from edward_bench.measure.model_cache import Workshop
-from edward_bench.measure.race import Runner
+from edward_bench.measure.model_cache import ModelCache
+from edward_bench.measure.race import Subject
 from edward_bench.measure.random_models import random_model
 from edward_bench.peers.ctranslate2 import conversion, tuning
-from edward_bench.peers.ctranslate2.engine import Entry
+from edward_bench.peers.ctranslate2.engine import Config
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Job
 from edward_runtime.text.vocabulary import Vocabulary
@@ -41,16 +41,17 @@ class Peer:
     shortlist: int | None = None
     script: dict[str, str] = field(default_factory=dict)
 
-    def runner(self, job: Job, workshop: Workshop) -> Runner:
+    def subject(self, job: Job, cache: ModelCache) -> Subject:
         """Converted, and at its best settings for the job."""
+        conversion.check_convertible(self.config, self.vocabulary)
         recipe = (self.origin, self.config, self.width, self.direction, self.vocabulary.serialized)
-        folder = workshop.get(self.label, self._write, _CODE, repr(recipe))
-        workshop.progress.status(f"Finding the best settings for {self.label}")
-        entrant, settings = tuning.fastest(self.label, self._entry(folder, job), job)
-        return Runner(
+        folder = cache.get(self.label, self._write, _CODE, repr(recipe))
+        cache.progress.status(f"Finding the best settings for {self.label}")
+        worker, settings = tuning.fastest(self.label, self._config(folder, job), job)
+        return Subject(
             self.label,
             sum(file.stat().st_size for file in folder.iterdir()),
-            entrant,
+            worker,
             Traffic.of(self.config, self.width, "int8", shortlist=self.shortlist),
             random_weights=not self.origin,
             settings=settings,
@@ -61,9 +62,9 @@ class Peer:
         conversion.save(spec, self.vocabulary, folder, self.shortlist)
         write_vocabulary(folder, self.vocabulary)
 
-    def _entry(self, folder: Path, job: Job) -> Entry:
+    def _config(self, folder: Path, job: Job) -> Config:
         vocabulary = self.vocabulary
-        return Entry(
+        return Config(
             model=str(folder),
             source_pieces=str(
                 folder / (SEGMENTER_FILES[0] if vocabulary.segmenters else VOCABULARY_FILE)

@@ -1,18 +1,16 @@
-"""What capitals and paragraphs cost a model: `python -m edward_bench.text_handling MODEL`."""
+"""What capitals and paragraphs cost a model: `bench/scripts/text_handling.py MODEL CORPUS`."""
 
-import argparse
-import os
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from tabulate import tabulate
-
+from edward.cli.command import Command, Outcome
+from edward.cli.console import Console
+from edward.cli.main import main
+from edward.cli.options import argument, option
+from edward.cli.tables import table
 from edward.data.read.corpus import Pair, open_corpus, shared_directions
 from edward.evaluate.metrics import bleu
 from edward.inference.opened_model import open_model
-from edward.progress import SILENT
-from edward_runtime.errors import EdwardError
 from edward_runtime.translator import Translator
 
 _HEADER = ("Direction", "Input", "Usual input", "This input", "Lost", "This input, `--raw`")
@@ -49,29 +47,23 @@ def _joined(lines: Sequence[str]) -> list[str]:
     return [" ".join(lines[start : start + _SENTENCES_A_LINE]) for start in starts]
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="a bundle, a checkpoint or 'starter'")
-    parser.add_argument("--corpus", type=Path, help="default: tatoeba/de-en under $EDWARD_DATA")
-    parser.add_argument("--split", default="test")
-    arguments = parser.parse_args(argv)
-    if not arguments.corpus and not os.environ.get("EDWARD_DATA"):
-        parser.error("give --corpus, or set EDWARD_DATA")
-    try:
-        corpus = open_corpus(arguments.corpus or Path(os.environ["EDWARD_DATA"], "tatoeba/de-en"))
-        opened = open_model(arguments.model, None, "cpu", SILENT)
+class TextHandling(Command):
+    """Score a model on text in capitals, and on several sentences a line."""
+
+    model: str = argument("MODEL", "a bundle, a checkpoint or 'starter'")
+    corpus: str = argument("CORPUS", "such as $EDWARD_DATA/tatoeba/de-en")
+    split: str = option("--split NAME", "the one to score", default="test")
+
+    def run(self, console: Console) -> Outcome:
+        corpus, opened = open_corpus(self.corpus), open_model(self.model, None, "cpu", console)
         translator = opened.translator(opened.widths[-1])
         rows = [
             row
             for direction in shared_directions(corpus, opened.directions)
-            for row in measure(
-                translator, list(corpus.pairs(arguments.split, direction)), direction
-            )
+            for row in measure(translator, list(corpus.pairs(self.split, direction)), direction)
         ]
-    except EdwardError as error:
-        parser.exit(2, f"error: {error}\n")
-    sys.stdout.write(tabulate(rows, _HEADER, "github", floatfmt=".1f") + "\n")
+        return Outcome(rows, table(_HEADER, rows, 2, markdown=True))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main(None, "text_handling.py", [TextHandling]))
