@@ -28,7 +28,7 @@ TOKENS = 25
 ENCODER, HOST = "the encoder", "Python: the search, and binding arrays"
 WORDS, WEIGHTS = "a step: scoring the words", "a step: the layers' quantised matrices"
 ATTENTION, REST = "a step: attention and routers", "a step: norms, activations and the rest"
-_QUANTISED = {"DynamicQuantizeMatMul", "MatMulNBits"}
+_QUANTISED = {"MatMulIntegerToFloat", "MatMulNBits"}
 _ATTENDING = {"GroupQueryAttention", "MultiHeadAttention", "MatMul", "FusedMatMul", "Softmax"}
 
 

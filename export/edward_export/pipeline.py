@@ -17,7 +17,7 @@ from edward_export.bundle.packaging import own_files, package, write_documents
 from edward_export.gate.validation import Validator, choose_sample
 from edward_export.gate.verdict import Gate, Verdict
 from edward_export.plan import ExportOptions, kept_directions, plan
-from edward_export.quantise.quantising import quantise
+from edward_export.quantise import quantise
 from edward_export.quantise.sensitivity import is_small
 from edward_export.spec import BundleSpec
 from edward_export.targets.conversion import lower

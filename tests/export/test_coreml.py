@@ -22,6 +22,7 @@ from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
 from edward_export.bundle.packaging import seal
+from edward_export.quantise import round_to_nearest
 from edward_export.spec import BundleSpec
 from edward_export.targets.coreml import lower
 from edward_export.targets.coreml.package import merge
@@ -149,7 +150,7 @@ def test_other_layers_and_odd_sizes_convert(starter, precision, tolerance, tmp_p
     checkpoint = replace(load_checkpoint("starter"), model=model)
     spec = BundleSpec(101, ("en-de",), precision=precision)
     variant = cut(checkpoint, spec)
-    lowered = lower(variant, spec, tmp_path, SILENT)
+    lowered = lower(round_to_nearest(variant, spec), spec, tmp_path, SILENT)
     assert all(state.shape[-1] == 32 for state in lowered.graphs.step.states)
 
     changes = {"graphs": lowered.graphs, "limits": Limits(12, lowered.buckets)}

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from edward.train import train
 from edward_export import export, validate
-from edward_export.targets.onnx.int8 import to_pair_safe_int8
+from edward_export.quantise.rounding import to_int8
 from edward_runtime import EdwardError, Roster, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.engines import load_backend
@@ -57,8 +57,8 @@ def overflows(level_io):
     arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-8, 8, width=32))
 )
 def test_rounding_is_close_and_never_lets_a_pair_overflow(weight_oi):
-    rounded = to_pair_safe_int8(torch.from_numpy(weight_oi))
-    level_oi, scale_o1 = rounded.level_oi.numpy(), rounded.scale_o.numpy()[:, None]
+    rounded = to_int8(torch.from_numpy(weight_oi), pair_safe=True)
+    level_oi, scale_o1 = rounded.level_oi.numpy(), rounded.scale_og.numpy()
     assert not overflows(level_oi.T)
     assert (abs(level_oi * scale_o1 - weight_oi) <= 0.501 * scale_o1).all()
 
@@ -83,7 +83,7 @@ def test_attention_keeps_the_kernel_for_one_row(optimised_step):
 def test_every_matrix_is_a_constant_that_cannot_saturate_on_avx2(optimised_step):
     graph = optimised_step
     stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    matrices = [stored[n.input[1]] for n in graph.node if n.op_type == "DynamicQuantizeMatMul"]
+    matrices = [stored[n.input[1]] for n in graph.node if n.op_type == "MatMulIntegerToFloat"]
     assert matrices and not any(map(overflows, matrices))
     assert overflows(np.array([[127], [2]]))
 
@@ -184,7 +184,7 @@ def test_a_larger_model_has_its_one_vocabulary_in_four_bits_too(toy_corpus, tmp_
 def test_one_direction_folds_the_shared_expert_into_the_routed_matmul(bundle_for):
     def matmuls(**options):
         nodes = load(bundle_for(routing="dense", **options), "step.onnx").graph.node
-        return sum(node.op_type == "DynamicQuantizeMatMul" for node in nodes)
+        return sum(node.op_type == "MatMulIntegerToFloat" for node in nodes)
 
     assert matmuls() - matmuls(directions=["de-en"]) == 2  # One for each decoder layer.
 

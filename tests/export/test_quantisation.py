@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
-from edward_export.quantise import sensitivity
-from edward_export.quantise.calibration_text import babble
-from edward_export.quantise.gptq import compensated
+from edward_export.quantise.calibration_text import write_calibration_text
+from edward_export.quantise.gptq import gptq
 from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
+from edward_export.quantise.sensitivity import most_sensitive
 from edward_export.spec import BundleSpec
 from edward_export.variant.cut import cut
 from edward_runtime.bundle.bundle import Bundle
@@ -18,34 +18,28 @@ def normal(seed, *shape):
     return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
 
 
-def restored(rounded):
-    level_ogi = rounded.level_oi.unflatten(1, (-1, INT4_GROUP))
-    return (level_ogi * rounded.scale_og[..., None]).flatten(1)
-
-
 @given(seed=st.integers(0, 1000), groups=st.integers(1, 3), power=st.integers(-6, 4))
 def test_each_row_keeps_its_precision_whatever_the_size_of_the_others(seed, groups, power):
     weight_oi = normal(seed, 4, groups * INT4_GROUP) * torch.tensor([0, 1, 1, 10.0**power])[:, None]
     four = to_int4(weight_oi)
     assert four.level_oi.min() >= -8 and four.level_oi.max() <= 7
-    assert ((restored(four) - weight_oi).norm(dim=1) <= 0.16 * weight_oi.norm(dim=1)).all()
+    assert ((four.weight_oi() - weight_oi).norm(dim=1) <= 0.16 * weight_oi.norm(dim=1)).all()
     eight = to_int8(weight_oi)
-    error_o = (eight.level_oi * eight.scale_o[:, None] - weight_oi).abs().amax(dim=1)
-    assert (error_o <= 0.501 * eight.scale_o).all()
+    error_o = (eight.weight_oi() - weight_oi).abs().amax(dim=1)
+    assert (error_o <= 0.501 * eight.scale_og[:, 0]).all()
 
 
 @settings(max_examples=10)
 @given(seed=st.integers(0, 1000))
-def test_compensation_lowers_the_error_on_new_inputs_and_survives_a_targets_rounding(seed):
+def test_gptq_lowers_the_error_on_new_inputs(seed):
     weight_oi, mixing_ki = normal(seed, 16, 96), normal(seed + 1, 12, 96)
     seen_ti, new_ti = normal(seed + 2, 2, 200, 12) @ mixing_ki
-    rounded_oi = compensated(weight_oi, seen_ti.T @ seen_ti)
-    assert torch.equal(restored(to_int4(rounded_oi)), rounded_oi)
+    rounded_oi = gptq(weight_oi, seen_ti.T @ seen_ti).weight_oi()
 
     def error(stored_oi):
         return (new_ti @ (stored_oi - weight_oi).T).norm()
 
-    assert error(rounded_oi) < 0.7 * error(restored(to_int4(weight_oi)))
+    assert error(rounded_oi) < 0.7 * error(to_int4(weight_oi).weight_oi())
 
 
 @pytest.mark.parametrize("width", [64, 256])
@@ -54,21 +48,20 @@ def test_the_starter_in_int4_is_at_most_065_of_int8(bundle_for, width):
     assert four.bytes <= 0.65 * eight.bytes
 
 
-def test_sparing_matrices_keeps_the_widest_starter_close(bundle_for):
+def test_sensitive_matrices_in_int8_keep_the_widest_starter_close(bundle_for):
     verdict = validate(bundle_for(precision="int4"))
     assert verdict.passed and verdict.median_kl < 0.012
 
 
 @torch.no_grad()
-def test_the_matrix_that_loses_most_is_spared(monkeypatch):
+def test_the_matrix_that_loses_most_stays_in_int8():
     starter = load_checkpoint("starter")
     variant = cut(starter, BundleSpec(64, ("de-en",), "dense"))
     weights = {n: w.data for n, w in variant.named_parameters() if n.endswith("output.weight")}
     harmed = "model.encoder.1.attention.output.weight"
-    rounded = {name: w * (0.5 if name == harmed else 0.99) for name, w in weights.items()}
-    texts = babble(variant, starter.vocabulary)
-    monkeypatch.setattr(sensitivity, "_int8_bytes", lambda *_: 120_000)  # Leaves room for one.
-    assert sensitivity.spared(variant, rounded, texts, starter.vocabulary) == {harmed}
+    rounded = {name: to_int8(w * (0.5 if name == harmed else 0.99)) for name, w in weights.items()}
+    texts = write_calibration_text(variant, starter.vocabulary)
+    assert most_sensitive(variant, rounded, texts, budget=10_000) == {harmed}  # Room for one.
 
 
 def test_an_int4_bundle_that_fails_is_tried_again_with_more_in_int8(

@@ -6,6 +6,7 @@ import numpy as np
 
 from edward.store.checkpoint import Checkpoint
 from edward_export.bundle.packaging import package
+from edward_export.quantise import round_to_nearest
 from edward_export.spec import BundleSpec
 from edward_export.targets.conversion import lower
 from edward_export.variant.cut import cut
@@ -18,5 +19,5 @@ def timing_bundle(folder: Path, checkpoint: Checkpoint, spec: BundleSpec) -> Bun
     size = checkpoint.model.config.vocabulary_size
     ids = np.arange(size, dtype=np.int32)
     every_word = Lexicon(size, np.full_like(ids, size), ids, np.ones(size, np.uint8))
-    lowered = lower(cut(checkpoint, spec), spec, folder)
+    lowered = lower(round_to_nearest(cut(checkpoint, spec), spec), spec, folder)
     return package(folder, checkpoint, spec, lowered, dict.fromkeys(spec.directions, every_word))

@@ -1,1 +1,70 @@
-"""Rounding a variant's weights to int8 or int4."""
+"""Rounding a variant's weights to int8 or int4. The targets only store what this decides."""
+
+import copy
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from edward.progress import SILENT, Progress
+from edward_export.quantise.calibration_text import write_calibration_text
+from edward_export.quantise.gptq import round_with_gptq
+from edward_export.quantise.rounding import INT4_GROUP, Quantised, to_int4, to_int8
+from edward_export.quantise.sensitivity import is_expert, sensitive_matrices
+from edward_export.spec import BundleSpec
+from edward_export.variant.cut import Variant
+from edward_runtime.text.vocabulary import Vocabulary
+
+
+@torch.no_grad()
+def quantise(
+    variant: Variant, spec: BundleSpec, vocabulary: Vocabulary, progress: Progress = SILENT
+) -> Variant:
+    """A variant that shares these weights, and has their levels in `quantised`."""
+    if not (matrices := _int4_matrices(variant, spec)):
+        return round_to_nearest(variant, spec)
+    progress.status("calibrating")
+    texts = write_calibration_text(variant, vocabulary)
+    rounded = round_with_gptq(variant, matrices, texts, progress)
+    progress.status("finding the sensitive matrices")
+    for name in sensitive_matrices(variant, rounded, texts, vocabulary):
+        del rounded[name]
+    return _with_the_rest_in_int8(variant, spec, rounded)
+
+
+@torch.no_grad()
+def round_to_nearest(variant: Variant, spec: BundleSpec) -> Variant:
+    """All that int8 needs, and enough for an int4 bundle that is only timed."""
+    if spec.precision not in ("int8", "int4"):
+        return variant
+    rounded = {name: to_int4(weight) for name, weight in _int4_matrices(variant, spec).items()}
+    return _with_the_rest_in_int8(variant, spec, rounded)
+
+
+def dequantise(variant: Variant) -> Variant:
+    """A variant that computes in PyTorch with the weights that a bundle stores."""
+    weights: dict[int, object] = {id(weight): weight for weight in variant.parameters()}
+    for name, matrix in variant.quantised.items():
+        weights[id(variant.get_parameter(name))] = nn.Parameter(matrix.weight_oi(), False)
+    return Variant(copy.deepcopy(variant.model, weights), variant.words)
+
+
+def _int4_matrices(variant: Variant, spec: BundleSpec) -> dict[str, Tensor]:
+    return {
+        name: weight_oi
+        for name, weight_oi in variant.matrices().items()
+        if spec.precision == "int4"
+        and weight_oi.shape[1] % INT4_GROUP == 0
+        and (is_expert(name) or not spec.int4_experts_only)
+    }
+
+
+def _with_the_rest_in_int8(
+    variant: Variant, spec: BundleSpec, rounded: Mapping[str, Quantised]
+) -> Variant:
+    quantised = {
+        name: rounded.get(name)
+        or to_int8(weight_oi, spec.target.pair_safe and variant.is_multiplied(name))
+        for name, weight_oi in variant.matrices().items()
+    }
+    return Variant(variant.model, variant.words, quantised)

@@ -22,6 +22,8 @@ class Target:
     sparse_from: int | None = None
     """The size × width from which branches pay; None if the converter has no branch."""
     has_roster: bool = False
+    pair_safe: bool = False
+    """Whether its int8 kernels can saturate on AVX2, which the rounding must then prevent."""
 
     def routing(self, asked: str, config: ModelConfig, width: int) -> str:
         """With "auto", the size of an expert decides, so that every machine writes the same."""
@@ -44,7 +46,9 @@ class Lowered:
 TARGETS = {
     target.name: target
     for target in (
-        Target("onnx", ("fp32", "int8", "int4"), sparse_from=512 * 256, has_roster=True),
+        Target(
+            "onnx", ("fp32", "int8", "int4"), sparse_from=512 * 256, has_roster=True, pair_safe=True
+        ),
         Target("executorch", ("fp32", "int8", "int4"), ("executorch", "torchao")),
         Target("coreml", ("fp32", "fp16", "int8", "int4"), ("coremltools",)),
         Target("litert", ("fp32", "int8", "int4"), ("litert_torch", "ai_edge_litert")),

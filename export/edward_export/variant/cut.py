@@ -1,7 +1,8 @@
 """A variant: the model cut to one width and some directions, as the two graphs to export."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -10,11 +11,13 @@ from edward.model.attention import KeysValues, Past
 from edward.model.experts import Block
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint
-from edward_export.quantise.rounding import INT4_GROUP
 from edward_export.spec import BundleSpec
 from edward_export.variant.folding import fold, folded_pass
 from edward_export.variant.rescaling import measure, rescale
 from edward_runtime.bundle.manifest import Port
+
+if TYPE_CHECKING:
+    from edward_export.quantise.rounding import Quantised
 
 
 class Variant(nn.Module):
@@ -24,29 +27,32 @@ class Variant(nn.Module):
     """The weight that is both looked up and multiplied by."""
     UNTIED = "model.embedding.untied"
 
-    def __init__(self, model: Transformer, words: int | None = None) -> None:
+    def __init__(
+        self,
+        model: Transformer,
+        words: int | None = None,
+        quantised: Mapping[str, "Quantised"] = {},
+    ) -> None:
         super().__init__()
         self.model = model
         self.words = words
         """With a shortlist, how many words are scored for a sentence."""
-        self.spared = frozenset[str]()
-        """The matrices that would lose too much in four bits."""
+        self.quantised = dict(quantised)
+        """By name, the weights that a bundle stores as integers."""
 
-    @staticmethod
-    def is_sensitive(weight: str) -> bool:
-        """Whether a weight is never quantised: an error in a router flips a choice."""
-        return ".router." in weight or weight.endswith("distances.table")
+    def matrices(self) -> dict[str, Tensor]:
+        """The weights to quantise. Not a router's, where an error flips a choice."""
+        return {
+            name: weight
+            for name, weight in self.named_parameters()
+            if weight.ndim == 2
+            and (self.is_vocabulary(name) or name.endswith((".weight", ".down")))
+            and ".router." not in name
+        }
 
-    def takes_int4(self, weight: str) -> bool:
-        """In an int4 bundle, the other matrices are int8."""
-        if self.is_sensitive(weight) or weight in self.spared:
-            return False
-        return self.get_parameter(weight).shape[1] % INT4_GROUP == 0
-
-    @staticmethod
-    def has_uneven_input(weight: str) -> bool:
-        """Whether it reads hidden units, whose size differs by orders from token to token."""
-        return weight.endswith(".down")
+    def is_multiplied(self, matrix: str) -> bool:
+        """The others are only looked up."""
+        return not self.is_vocabulary(matrix) or (matrix == self.output_table and not self.words)
 
     @property
     def output_table(self) -> str:
@@ -56,7 +62,7 @@ class Variant(nn.Module):
     @classmethod
     def is_vocabulary(cls, weight: str) -> bool:
         """Of the tables that are looked up, only these are large enough to quantise."""
-        return weight in (cls.TIED, cls.UNTIED)
+        return weight in (cls.TIED, cls.UNTIED, "model.embedding.source_tokens")
 
     def cache_ports(self, name: str, batch: int | str, length: int | str) -> list[list[Port]]:
         """The key and the value of each decoder layer, as a graph's inputs or outputs."""

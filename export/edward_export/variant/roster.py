@@ -19,9 +19,7 @@ class RosterVariant(Variant):
 
     @classmethod
     def of(cls, variant: Variant) -> "RosterVariant":
-        roster = cls(variant.model, variant.words)
-        roster.spared = variant.spared
-        return roster
+        return cls(variant.model, variant.words, variant.quantised)
 
     @property
     def noise_port(self) -> Port:

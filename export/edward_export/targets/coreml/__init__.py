@@ -15,6 +15,7 @@ import torch
 from msgspec.structs import replace
 
 from edward.progress import Progress
+from edward_export.quantise.rounding import Quantised
 from edward_export.spec import BundleSpec
 from edward_export.targets import Lowered
 from edward_export.targets.coreml import arithmetic, package, weights
@@ -32,8 +33,7 @@ _SHORT = 32
 def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
     limit = variant.model.config.max_length
     buckets = sorted({min(_SHORT, limit), limit})
-    progress.status("rounding the weights")
-    converter = _Converter(spec.precision != "fp32", weights.rounded(variant, spec.precision))
+    converter = _Converter(spec.precision != "fp32", variant.quantised)
     parts: dict[str, Path] = {}
     graphs: dict[str, Graph] = {}
     with TemporaryDirectory() as scratch:
@@ -54,7 +54,7 @@ def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) 
 class _Converter:
     in_half: bool
     """Whether activations are fp16, as they are beside weights of any precision but fp32."""
-    rounded: dict[str, weights.Rounded]
+    rounded: dict[str, Quantised]
 
     def describe(self, name: str, module: Encode | Step | StatefulStep) -> Graph:
         states = module.states if isinstance(module, StatefulStep) else ()

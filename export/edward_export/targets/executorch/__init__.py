@@ -21,10 +21,7 @@ _FILE = "model.pte"
 def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
     graphs: dict[str, Encode | Step] = {"encode": Encode(variant), "step": Step(variant)}
     progress.status("tracing")
-    traced = {
-        name: trace_dynamic(graph, Rewritten(graph, spec.precision))
-        for name, graph in graphs.items()
-    }
+    traced = {name: trace_dynamic(graph, Rewritten(graph)) for name, graph in graphs.items()}
     progress.status("delegating to XNNPACK")
     edge = to_edge_transform_and_lower(traced, partitioner=[XnnpackPartitioner()])
     share = matmul_share([edge.exported_program(name) for name in graphs])

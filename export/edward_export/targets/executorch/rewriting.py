@@ -13,7 +13,7 @@ from torchao.quantization import (
     quantize_affine,
 )
 
-from edward_export.quantise.rounding import to_grouped
+from edward_export.quantise.rounding import Quantised
 from edward_export.targets.interception import Intercepting
 from edward_export.targets.unbatched import Encode, Step, examples
 
@@ -24,12 +24,12 @@ _INT4 = {"quant_min": -8, "quant_max": 7}
 class Rewritten(nn.Module):
     """Each method named `_NAME` stands in for the torch function NAME."""
 
-    def __init__(self, graph: Encode | Step, precision: str) -> None:
+    def __init__(self, graph: Encode | Step) -> None:
         super().__init__()
-        self.wrapped, self._precision = graph, precision
+        self.wrapped = graph
         self.rounded = nn.ModuleDict()
         self._names: dict[int, str] = {}
-        # A trace has no values to round, so one real call comes first.
+        # A trace cannot add buffers, so one real call comes first.
         self(*examples(graph.inputs, {"source": 1, "past": 1}))
 
     def forward(self, *inputs: Tensor) -> list[Tensor]:
@@ -45,11 +45,10 @@ class Rewritten(nn.Module):
 
     def _rounded(self, weight_oi: Tensor) -> "_Rounded | None":
         name = self._names[id(weight_oi)]
-        if self._precision == "fp32" or self.wrapped.variant.is_sensitive(name):
+        if name not in self.wrapped.variant.quantised:
             return None
         if (key := name.replace(".", "_")) not in self.rounded:
-            in_groups = self._precision == "int4" and self.wrapped.variant.takes_int4(name)
-            self.rounded[key] = _Rounded(weight_oi, in_groups)
+            self.rounded[key] = _Rounded(self.wrapped.variant.quantised[name])
         rounded = self.rounded[key]
         assert isinstance(rounded, _Rounded)
         return rounded
@@ -60,8 +59,7 @@ class Rewritten(nn.Module):
         return F.linear(x_ti, weight_oi, bias_o)
 
     def _embedding(self, ids: Tensor, table_vd: Tensor, **_: object) -> Tensor:
-        is_vocabulary = self.wrapped.variant.is_vocabulary(self._names[id(table_vd)])
-        rounded = self._rounded(table_vd) if is_vocabulary else None
+        rounded = self._rounded(table_vd)
         return F.embedding(ids.long(), rounded()) if rounded else F.embedding(ids, table_vd)
 
     def _scaled_dot_product_attention(
@@ -82,10 +80,9 @@ class Rewritten(nn.Module):
 class _Rounded(nn.Module):
     """Integer levels, behind the dequantisation that the partitioner folds into a matmul."""
 
-    def __init__(self, weight_oi: Tensor, in_groups: bool) -> None:
+    def __init__(self, rounded: Quantised) -> None:
         super().__init__()
-        rounded = to_grouped(weight_oi, in_groups)
-        self._range = _INT4 if in_groups else _INT8
+        self._range = _INT4 if rounded.bits == 4 else _INT8
         self.level_oi, self.scale_og = nn.Buffer(rounded.level_oi), nn.Buffer(rounded.scale_og)
         self.zero_og = nn.Buffer(torch.zeros_like(self.scale_og, dtype=torch.int8))
 

@@ -9,7 +9,7 @@ from edward_export.spec import BundleSpec
 from edward_export.targets import Lowered
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.delegation import measure_delegation
-from edward_export.targets.litert.integers import quantise
+from edward_export.targets.litert.integers import store_integers
 from edward_export.targets.unbatched import Encode, Step
 from edward_export.variant.cut import Variant
 from edward_runtime.bundle.manifest import Engine, Graph, Graphs
@@ -32,9 +32,8 @@ def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) 
     progress.status(f"converting {len(graphs) * len(buckets)} signatures")
     model = flatbuffer.parse(convert(graphs, buckets))
     flatbuffer.shorten_names(model)
-    if spec.precision != "fp32":
-        progress.status("quantising")
-        quantise(model, variant, spec)
+    if variant.quantised:
+        store_integers(model, variant, spec.tflite_runtime)
     progress.status("saving")
     path.write_bytes(flatbuffer.serialise(model))
 

@@ -1,4 +1,4 @@
-"""Rounding a converted model's matrices to int8 or int4. The kernels round the activations.
+"""Storing a converted model's matrices in int8 or int4. The kernels round the activations.
 
 ai-edge-quantizer picks weights by tensor names, which the converter merges. It also leaves the
 operators' versions as they were, which is why tflite-runtime misreads its files in silence.
@@ -12,10 +12,8 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
-from torch import Tensor
 
-from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
-from edward_export.spec import BundleSpec
+from edward_export.quantise.rounding import INT4_GROUP, Quantised
 from edward_export.targets.litert import flatbuffer
 from edward_export.targets.litert.flatbuffer import Model, Operator, Subgraph
 from edward_export.variant.cut import Variant
@@ -36,14 +34,13 @@ class _Rounded:
     """Where the rows' scales are, if the operator does not apply them itself."""
 
 
-def quantise(model: Model, variant: Variant, spec: BundleSpec) -> None:
-    tflite_runtime, rounded, group_scales = spec.tflite_runtime, {}, {}
-    for buffer, name in _matrices(model, variant).items():
-        weight_oi = variant.get_parameter(name).detach()
-        if spec.precision == "int4" and variant.takes_int4(name):
-            group_scales[buffer] = _round_in_groups(model, buffer, weight_oi)
+def store_integers(model: Model, variant: Variant, tflite_runtime: bool) -> None:
+    rounded, group_scales = {}, {}
+    for buffer, matrix in _matrices(model, variant).items():
+        if matrix.bits == 4:
+            group_scales[buffer] = _store_int4(model, buffer, matrix)
         else:
-            rounded[buffer] = _round(model, buffer, weight_oi, tflite_runtime)
+            rounded[buffer] = _store_int8(model, buffer, matrix, tflite_runtime)
     versions = _PER_TENSOR if tflite_runtime else _PER_ROW
     kinds = flatbuffer.operator_names(model)
     codes = {kind: _add_code(model, kind, version) for kind, version in versions.items()}
@@ -62,16 +59,16 @@ def quantise(model: Model, variant: Variant, spec: BundleSpec) -> None:
             if weight.buffer in group_scales:
                 _declare_groups(subgraph, weight, group_scales[weight.buffer])
                 continue
-            matrix = rounded[weight.buffer]
-            weight.type, weight.quantization = schema.TensorType.INT8, matrix.quantization
-            if matrix.scale_buffer is not None:
-                subgraph.operators += _scaling(subgraph, operator, kind, matrix.scale_buffer, plain)
+            stored = rounded[weight.buffer]
+            weight.type, weight.quantization = schema.TensorType.INT8, stored.quantization
+            if stored.scale_buffer is not None:
+                subgraph.operators += _scaling(subgraph, operator, kind, stored.scale_buffer, plain)
     if not tflite_runtime:
         flatbuffer.require_version(model, _PER_ROW_SINCE)
 
 
-def _matrices(model: Model, variant: Variant) -> dict[int, str]:
-    """The parameter in each buffer that is to be rounded. Only its content tells which it is."""
+def _matrices(model: Model, variant: Variant) -> dict[int, Quantised]:
+    """What is to replace each buffer. Only its content tells which parameter it holds."""
     names = {_digest(weight.detach().numpy()): name for name, weight in variant.named_parameters()}
     kinds = flatbuffer.operator_names(model)
     uses = {
@@ -87,12 +84,8 @@ def _matrices(model: Model, variant: Variant) -> dict[int, str]:
         name = names.get(_digest(content))
         if name is None and kind == _MATMUL:
             raise RuntimeError("it changed a weight, so the routers cannot be told from the rest")
-        if (
-            name
-            and (kind == _MATMUL or variant.is_vocabulary(name))
-            and not variant.is_sensitive(name)
-        ):
-            chosen[buffer] = name
+        if name in variant.quantised:
+            chosen[buffer] = variant.quantised[name]
     return chosen
 
 
@@ -100,9 +93,8 @@ def _digest(content: NDArray[Any]) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(content).data).digest()
 
 
-def _round(model: Model, buffer: int, weight_oi: Tensor, scale_apart: bool) -> _Rounded:
-    quantised = to_int8(weight_oi)
-    scale_o = quantised.scale_o.numpy()
+def _store_int8(model: Model, buffer: int, quantised: Quantised, scale_apart: bool) -> _Rounded:
+    scale_o = quantised.scale_og[:, 0].numpy()
     model.buffers[buffer].data = flatbuffer.as_bytes(quantised.level_oi.numpy())
     parameters = schema.QuantizationParametersT()
     parameters.scale = np.ones(1, np.float32) if scale_apart else scale_o
@@ -113,9 +105,8 @@ def _round(model: Model, buffer: int, weight_oi: Tensor, scale_apart: bool) -> _
     return _Rounded(parameters, len(model.buffers) - 1)
 
 
-def _round_in_groups(model: Model, buffer: int, weight_oi: Tensor) -> int:
+def _store_int4(model: Model, buffer: int, grouped: Quantised) -> int:
     """Returns the buffer of the scales."""
-    grouped = to_int4(weight_oi)
     nibble_n = flatbuffer.as_bytes(grouped.level_oi.numpy()) & 0xF
     model.buffers[buffer].data = nibble_n[0::2] | nibble_n[1::2] << 4
     # XNNPACK refuses a scale of zero, which is what fp16 makes of a group of zeros' own.

@@ -28,14 +28,13 @@ Cache = list[list[Value]]
 
 
 def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
-    precision = spec.precision
     with (folder / "weights.bin").open("wb") as file:
         weights = WeightsFile(file)
-        encode = _write_encode(Lowering(variant, precision, GraphBuilder(weights)), folder)
-        step = _write_step(Lowering(variant, precision, GraphBuilder(weights)), folder)
+        encode = _write_encode(Lowering(variant, GraphBuilder(weights)), folder)
+        step = _write_step(Lowering(variant, GraphBuilder(weights)), folder)
         roster = None
         if variant.model.config.experts:
-            roster = _write_roster(RosterVariant.of(variant), GraphBuilder(weights), spec, folder)
+            roster = _write_roster(RosterVariant.of(variant), GraphBuilder(weights), folder)
     return Lowered(_ENGINE, Graphs(encode, step, roster))
 
 
@@ -59,10 +58,8 @@ def _write_step(lowering: Lowering, folder: Path) -> Graph:
     return graph.save(folder / "step.onnx", in_place)
 
 
-def _write_roster(
-    variant: RosterVariant, graph: GraphBuilder, spec: BundleSpec, folder: Path
-) -> Graph:
-    lowering = Lowering(variant, spec.precision, graph)
+def _write_roster(variant: RosterVariant, graph: GraphBuilder, folder: Path) -> Graph:
+    lowering = Lowering(variant, graph)
     inputs, memories, pasts = _step_inputs(graph, variant)
     noise = graph.input(variant.noise_port)
     states, presents = lowering.call("states", *inputs, memories, pasts, noise)

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from ml_dtypes import bfloat16
 
-from edward_export.quantise.rounding import INT4_GROUP, Grouped
+from edward_export.quantise.rounding import INT4_GROUP, Quantised
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 
 _ZERO = 8  # Both operators' default.
@@ -12,7 +12,7 @@ _INT8_ACTIVATIONS = 4  # The accuracy level that rounds activations, a group at 
 
 
 class Int4Matrix:
-    def __init__(self, graph: GraphBuilder, name: str, rounded: Grouped) -> None:
+    def __init__(self, graph: GraphBuilder, name: str, rounded: Quantised) -> None:
         self._op = graph.op
         self._outputs, self._inputs = rounded.level_oi.shape
         nibble_ogi = (rounded.level_oi.numpy() + _ZERO).astype(np.uint8)

@@ -70,9 +70,9 @@ class _Tracer(fx.Tracer):
 class Lowering:
     """Each method named `_NAME` is the rule for the torch function or method NAME."""
 
-    def __init__(self, variant: Variant, precision: str, graph: GraphBuilder) -> None:
+    def __init__(self, variant: Variant, graph: GraphBuilder) -> None:
         self.variant, self.graph = variant, graph
-        self.weights = Weights(variant, precision, graph)
+        self.weights = Weights(variant, graph)
         self._op, self._plain = graph.op, self.weights.plain
 
     def call(self, method: str, *arguments: object, module: str = "") -> Any:

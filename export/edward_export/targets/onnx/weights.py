@@ -5,10 +5,9 @@ from typing import Any
 
 from torch import Tensor
 
-from edward_export.quantise.rounding import to_int4
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 from edward_export.targets.onnx.int4 import Int4Matrix
-from edward_export.targets.onnx.int8 import Int8Matrix, Int8Table
+from edward_export.targets.onnx.int8 import Int8Matrix
 from edward_export.variant.cut import Variant
 
 
@@ -19,8 +18,8 @@ class Weight:
 
 
 class Weights:
-    def __init__(self, variant: Variant, precision: str, graph: GraphBuilder) -> None:
-        self._variant, self._precision, self._graph = variant, precision, graph
+    def __init__(self, variant: Variant, graph: GraphBuilder) -> None:
+        self._variant, self._graph = variant, graph
         self._op = graph.op
 
     def plain(self, operand: Any) -> Any:
@@ -30,53 +29,33 @@ class Weights:
         return operand
 
     def multiply(self, x: Value, weight: Weight, bias: Weight | None) -> Value:
-        if (bits := self._bits(weight)) == 32:
+        matrix, config = self._in_integers(weight), self._variant.model.config
+        follows_relu = weight.name.endswith(".down") and config.activation == "relu"
+        if matrix is None:
             product = self._op("MatMul", x, self._transposed(weight))
-        elif bits == 4:
-            product = self._in_four_bits(weight).multiply(x)
-        elif self._variant.has_uneven_input(weight.name):
-            # The operator rounds all tokens on one scale, so a loud one would drown the others.
-            config = self._variant.model.config
-            size = x if config.activation == "relu" and not config.gated else self._op("Abs", x)
-            peak = self._op("Add", self._op("ReduceMax", size, [-1]), 1e-9)
-            product = self._in_eight_bits(weight).multiply(self._op("Div", x, peak))
-            product = self._op("Mul", product, peak)
+        elif isinstance(matrix, Int8Matrix):
+            product = matrix.multiply(x, unsigned=follows_relu and not config.gated)
         else:
-            return self._in_eight_bits(weight).multiply(x, self.plain(bias))
+            product = matrix.multiply(x)
         return self._op("Add", product, self.plain(bias)) if bias else product
 
     def look_up(self, ids_bt: Value, table: Weight) -> Value:
-        variant = self._variant
-        is_vocabulary = table.name in (variant.TIED, variant.output_table)
-        bits = self._bits(table) if is_vocabulary else 32
-        if bits == 4:
-            return self._in_four_bits(table).look_up(ids_bt)
-        if bits == 8:
-            return self._table(table).look_up(ids_bt)
-        if not self._gives_logits(table):
+        if matrix := self._in_integers(table):
+            return matrix.look_up(ids_bt)
+        if table.name != self._variant.output_table or self._variant.words:
             return self._op("Gather", self.plain(table), ids_bt)
         # Columns of the matrix that also gives the logits, so that it is stored once.
         column_dbt = self._op("Gather", self._transposed(table), ids_bt, axis=1)
         return self._op("Transpose", column_dbt, perm=[1, 2, 0])
 
-    def _bits(self, weight: Weight) -> int:
-        if self._precision == "fp32" or self._variant.is_sensitive(weight.name):
-            return 32
-        return 4 if self._precision == "int4" and self._variant.takes_int4(weight.name) else 8
+    def _in_integers(self, weight: Weight) -> Int4Matrix | Int8Matrix | None:
+        rounded = self._variant.quantised.get(weight.name)
+        if rounded is None:
+            return None
+        if rounded.bits == 4:
+            return Int4Matrix(self._graph, weight.name, rounded)
+        is_table = self._variant.is_vocabulary(weight.name)
+        return Int8Matrix(self._graph, weight.name, rounded, is_table)
 
     def _transposed(self, weight: Weight) -> Value:
         return self._graph.weight(weight.name, weight.tensor.T.numpy())
-
-    def _gives_logits(self, table: Weight) -> bool:
-        return table.name == self._variant.output_table and not self._variant.words
-
-    def _table(self, table: Weight) -> Int8Table:
-        return Int8Table(self._graph, table.name, table.tensor, self._gives_logits(table))
-
-    def _in_eight_bits(self, weight: Weight) -> Int8Matrix | Int8Table:
-        if weight.name == self._variant.TIED:
-            return self._table(weight)
-        return Int8Matrix(self._graph, weight.name, weight.tensor)
-
-    def _in_four_bits(self, weight: Weight) -> Int4Matrix:
-        return Int4Matrix(self._graph, weight.name, to_int4(weight.tensor))
