@@ -1,1 +1,1 @@
-"""The small-scale study behind docs/research.md. It is not part of the installed package."""
+"""The small-scale study that README.md reports. It is not part of the installed package."""

@@ -74,7 +74,7 @@ class Findings:
             if not known or score.trial not in self.design.run(score.model).trials:
                 raise EdwardError(
                     f"the design has no {score.model} at {score.trial.name}.\n"
-                    "Name the one that gave these scores with --design."
+                    "Name the one that gave these scores with `design`."
                 )
 
     def mean(self, model: str, *widths: int, languages: Sequence[str] = (), **dials: Any) -> Mean:

@@ -1,4 +1,4 @@
-"""The plots of docs/research.md."""
+"""The plots of README.md."""
 
 import math
 from collections.abc import Sequence

@@ -1,13 +1,11 @@
-"""Turn scores into tables and plots. With no file, renew those of docs/research.md."""
-
-import argparse
 import re
 import sys
 from pathlib import Path
 
-from edward.cli.command import BAD_INPUT
+from edward.cli.command import Command, Outcome
 from edward.cli.console import Console
-from edward_runtime.errors import EdwardError
+from edward.cli.main import main
+from edward.cli.options import argument, option
 from study.claims import COMPANIONS, EDWARD
 from study.comparisons import Findings
 from study.design import STUDY, read_design
@@ -15,7 +13,7 @@ from study.plots import write_plots
 from study.results import RESULTS, read_scores
 from study.tables import claims_table, tables
 
-PAGE = Path(__file__).parents[2] / "docs/research.md"
+PAGE = Path(__file__).parent / "README.md"
 _TABLE = re.compile(r"(<!-- table: (\w+) (\w+) -->\n\n)(?:\|.*\n)*")
 
 
@@ -41,24 +39,22 @@ def write_page_plots(folder: Path) -> None:
     write_plots(studies["valid"], folder, ["depth"])
 
 
-def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("python -m study.publish", description=__doc__)
-    parser.add_argument("scores", nargs="?", type=Path, help="such as runs/study/test.jsonl")
-    parser.add_argument("--design", type=Path, default=STUDY, help="the one that gave the scores")
-    arguments = parser.parse_args(argv)
-    if not arguments.scores:
-        write_page_plots(PAGE.parent / "plots")
-        PAGE.write_text(renewed(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
-        return 0
-    try:
-        found = Findings(read_design(arguments.design), read_scores(arguments.scores))
-    except EdwardError as error:
-        Console().error(str(error))
-        return BAD_INPUT
-    write_plots(found, arguments.scores.parent)
-    sys.stdout.write("\n\n".join(tables(found).values()) + "\n")
-    return 0
+class Publish(Command):
+    """Turn scores into tables and plots. With no file, renew those of bench/study/README.md."""
+
+    scores: str = argument("SCORES", "such as runs/study/test.jsonl", required=False)
+    design: str = option("--design FILE", "the one that gave the scores")
+
+    def run(self, console: Console) -> Outcome:
+        if not self.scores:
+            write_page_plots(PAGE.parent / "plots")
+            PAGE.write_text(renewed(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+            return Outcome({"path": PAGE}, f"Wrote {PAGE}.")
+        found = Findings(read_design(Path(self.design or STUDY)), read_scores(Path(self.scores)))
+        write_plots(found, Path(self.scores).parent)
+        made = tables(found)
+        return Outcome(made, "\n\n".join(made.values()))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(None, "python -m study.publish", [Publish]))

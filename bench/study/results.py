@@ -1,4 +1,4 @@
-"""The study's scores: as measured, and as the small file that the docs are made from."""
+"""The study's scores: as measured, and as the small file that README.md is made from."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The tables of docs/research.md. But for a claim, a row whose runs are missing is left out."""
+"""The tables of README.md. A row whose runs are missing is left out."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -49,9 +49,8 @@ def _markdown(header: Sequence[str], rows: Sequence[Row]) -> str:
 
 
 def claims_table(claims: Sequence[Claim], *studies: Findings) -> str:
-    """A row for each claim and each of `studies` that has its runs. What none has comes last."""
+    """A row for each claim and each of `studies` that has its runs."""
     rows: list[Row] = []
-    unanswered: list[Row] = []
     for claim in claims:
         bar, answers = f"{claim.above:g}".replace("-", "−"), []
         for f in studies:
@@ -59,10 +58,8 @@ def claims_table(claims: Sequence[Claim], *studies: Findings) -> str:
                 found = claim.difference(f)
                 answers.append([f"{f.scores[0].steps:,}", found, bar, claim.verdict(found)])
         rows += [["" if again else claim.text, *answer] for again, answer in enumerate(answers)]
-        if not answers:
-            unanswered.append([claim.text, "", "", "", "not run"])
     header = ["The paper's claim", "Steps", "Our difference, BLEU", "Bar", "Verdict"]
-    return _markdown(header, rows + unanswered)
+    return _markdown(header, rows)
 
 
 def _baselines(f: Findings) -> str:
@@ -100,7 +97,7 @@ def _ablations(f: Findings) -> str:
             f"{mean.of('active_experts'):.2f}",
         )
 
-    header = ["Model", "`--set`", "Seeds", "S", "XL", "All widths", "Perplexity", "Active experts"]
+    header = ["Model", "Setting", "Seeds", "S", "XL", "All widths", "Perplexity", "Active experts"]
     return _table(header, (partial(row, model) for model in ("edward", *ABLATIONS)))
 
 

@@ -13,7 +13,8 @@ from edward.inference.reference import reference_search
 from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
 from edward.progress import SILENT
-from edward.store.checkpoint import Description, load_checkpoint, write_checkpoint
+from edward.store.checkpoint import load_checkpoint
+from edward.train import train
 from edward_bench.devices import host
 from edward_bench.measure.model_cache import ModelCache
 from edward_bench.measure.random_models import random_model, random_vocabulary
@@ -101,23 +102,13 @@ def test_a_shortlist_confines_the_peer(tmp_path):
     assert written(True) <= set(pieces[:10]) and not written(False) <= set(pieces[:10])
 
 
-def test_a_dense_bundle_races_its_own_weights(
-    edward, bundle_for, tiny_checkpoint, toy_corpus, tmp_path
-):
-    # The tiny model's first expert stands alone, so that it writes words, if the wrong ones.
-    tiny, dense = load_checkpoint(tiny_checkpoint), tmp_path / "dense"
-    config = structs.replace(tiny.model.config, experts=0)
-    trained = tiny.model.state_dict()
-    weights = {
-        name: trained[name.replace("shared", "routed")][: len(weight)]
-        for name, weight in Transformer(config, 2).state_dict().items()
-    }
-    dense.mkdir()
-    description = Description(directions=tiny.directions, model=config)
-    write_checkpoint(dense, description, weights, tiny.vocabulary, tiny.sample)
+def test_a_dense_bundle_races_its_own_weights(edward, bundle_for, toy_corpus, tmp_path):
+    shape = {"model.experts": 0, "model.widths": [64], "train.pairing": "single"}
+    dense = tmp_path / "dense"
+    train(toy_corpus, preset="tiny", settings=shape, steps=200, device="cpu", out=dense)
     files = ["--input", toy_corpus / "valid.en", "--references", toy_corpus / "valid.de"]
     report = edward(
-        *("bench", bundle_for(dense, config.widths[-1]), "--against", "ctranslate2", *files),
+        *("bench", bundle_for(dense, 64), "--against", "ctranslate2", *files),
         *("--direction", "en-de", "--seconds", 0, "--json"),
     ).json
     ours, peer = report["results"]
