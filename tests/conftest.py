@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
+from platformdirs import user_cache_path
 
 # Tiny models gain nothing from threads, and OpenMP crawls on a busy machine.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -38,6 +39,15 @@ NUMBERS = {
     "en": ["one", "two", "three", "four", "five", "six", "seven", "eight"],
     "de": ["eins", "zwei", "drei", "vier", "fünf", "sechs", "sieben", "acht"],
 }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """What the product keeps in the user's cache stays out of the real one."""
+    shared = {"CCACHE_DIR": "ccache", "HF_HOME": "huggingface", "PIP_CACHE_DIR": "pip"}
+    for variable, tool in (shared | {"UV_CACHE_DIR": "uv"}).items():
+        os.environ.setdefault(variable, str(user_cache_path(tool)))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")
@@ -65,7 +75,6 @@ def bundle_for(tmp_path_factory):
     made = {}
 
     def bundle(checkpoint="starter", width=256, target="onnx", precision="int8", **options):
-        options.setdefault("routing", "dense")  # Choosing by measurement takes time.
         key = repr((checkpoint, width, target, precision, sorted(options.items())))
         if key not in made:
             [made[key]] = export(

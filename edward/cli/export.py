@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 from edward.cli import gate
 from edward.cli.command import BAD_INPUT, MISSED_GATE, Command, Outcome
 from edward.cli.console import Console
-from edward.cli.options import choice, listing, option, positive, switch
+from edward.cli.options import choice, listing, option, paths, positive, switch
 from edward.cli.shared_flags import TUNE_ON, DialFlags, GateFlags, LayoutFlags, default_model
 from edward.cli.tables import megabytes, table
 
@@ -29,8 +29,12 @@ class Export(DialFlags, GateFlags, LayoutFlags, Command):
         "--routing", "default: auto, by the size of an expert"
     )
     shortlist: int = option("--shortlist N", "score only N likely words for a sentence", positive)
-    trim_vocabulary: str = option("--trim-vocabulary CORPUS", "drop the pieces that it never uses")
-    validate_on: str = option("--validate-on CORPUS", "default: the checkpoint's sample")
+    trim_vocabulary: list[str] = paths(
+        "--trim-vocabulary CORPUS,…", "drop the pieces that text like this does without"
+    )
+    validate_on: list[str] = paths(
+        "--validate-on CORPUS,…", "default: the checkpoint's sample, or packaged text"
+    )
     no_validate: bool = switch("--no-validate", "skip the gate")
     tune_on: str = TUNE_ON
     archive: bool = switch("--archive", "also write each bundle as one reproducible zip")
@@ -60,7 +64,7 @@ class Export(DialFlags, GateFlags, LayoutFlags, Command):
         status = 0
         if not all(bundle.path for bundle in bundles):
             status = BAD_INPUT if any(bundle.error for bundle in bundles) else MISSED_GATE
-        summary = table(["bundle", "size", *gate.HEADER], map(_row, bundles))
+        summary = table(["bundle", "size", *gate.HEADER], _rows(bundles))
         notes = "\n".join(dict.fromkeys(_notes(bundles)))
         return Outcome({"bundles": bundles}, f"{notes}\n\n{summary}".lstrip("\n"), status)
 
@@ -69,11 +73,13 @@ def _name(bundle: "Exported") -> str:
     return f"width {bundle.width}, {bundle.target} {bundle.precision}"
 
 
-def _row(bundle: "Exported") -> list[object]:
-    name = bundle.path or f"({_name(bundle)}: not written)"
-    if bundle.error:
-        return [name, *["-"] * len(gate.HEADER), "ERROR"]
-    return [name, megabytes(bundle.bytes), *gate.cells(bundle.validation)]
+def _rows(bundles: Sequence["Exported"]) -> Iterator[list[object]]:
+    for bundle in bundles:
+        name = bundle.path or f"({_name(bundle)}: not written)"
+        if bundle.error:
+            yield from gate.rows([name, "-"], None, "ERROR")
+        else:
+            yield from gate.rows([name, megabytes(bundle.bytes)], bundle.validation)
 
 
 def _notes(bundles: Sequence["Exported"]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from edward.cli.bench import DeviceFlags
 from edward.cli.command import BAD_INPUT, MISSED_GATE, Command, Outcome, refuse_overwriting
 from edward.cli.console import Console
 from edward.cli.devices import conditions
-from edward.cli.options import listing, number, option
+from edward.cli.options import listing, number, option, paths
 from edward.cli.shared_flags import LayoutFlags, default_model
 from edward.cli.tables import megabytes, table
 
@@ -25,14 +25,15 @@ class Fit(DeviceFlags, LayoutFlags, Command):
     max_latency: str = option("--max-latency TIME", "or for the p90 of a sentence, such as 40ms")
     target: str = option("--target T", "onnx (default), executorch, coreml, litert")
     directions: list[str] = listing("--direction D,…", "keep only these (default: all)")
-    corpus: str = option("--corpus CORPUS", "score on valid splits, trim by train splits")
+    corpus: list[str] = paths("--corpus CORPUS,…", "score on valid splits, trim by train splits")
+    min_chrf: float = option("--min-chrf CHRF", "the gate's floor, as for export", number)
     minutes: float = option("--minutes M", "the most to search for (default: 8)", number)
     out: str = option("--out DIR", "the bundle (default: under ./bundles)")
 
     def run(self, console: Console) -> Outcome:
         from edward_bench import Unfinished, fit
 
-        refuse_overwriting(self.save, self.corpus)
+        refuse_overwriting(self.save, *self.corpus or ())
         options = self.keywords(Fit) | self.keywords(DeviceFlags)
         try:
             result = fit(self.checkpoint, **options, layout=self.layout, progress=console)

@@ -90,6 +90,7 @@ _limit = partial(option, parse=number)
 class GateFlags(Flags):
     """The gate's limits"""
 
+    min_chrf: float = _limit("--min-chrf CHRF", "in each direction (default: 10, and above chance)")
     max_drop: float = _limit("--max-drop CHRF", "lost against the uncut model (default: no limit)")
     max_chrf_loss: float = _limit(
         "--max-chrf-loss CHRF", "lost against the reference (int8: 0.5, int4 or shortlist: 1)"
@@ -100,6 +101,8 @@ class GateFlags(Flags):
     min_identical: float = _limit("--min-identical SHARE", "of the translations (fp32: 0.99)")
     logit_tolerance: float = _limit("--logit-tolerance X", "for 99% of the tokens (fp32: 0.001)")
     max_kl: float = _limit("--max-kl X", "median for a token (from fp32: 1e-5 to int4: 0.02)")
+    max_expert_error: float = _limit("--max-expert-error SHARE", "of their output (int8: 0.03)")
+    max_collapsed: float = _limit("--max-collapsed SHARE", "of the long sentences (int8: 0.001)")
 
     @property
     def gate(self) -> "Gate":

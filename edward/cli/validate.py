@@ -1,7 +1,7 @@
 from edward.cli import gate
 from edward.cli.command import MISSED_GATE, Command, Outcome
 from edward.cli.console import Console
-from edward.cli.options import argument, option
+from edward.cli.options import argument, option, paths
 from edward.cli.shared_flags import GateFlags, LayoutFlags
 from edward.cli.tables import table
 
@@ -11,7 +11,9 @@ class Validate(GateFlags, LayoutFlags, Command):
 
     bundle: str = argument("BUNDLE", "as export wrote it")
     checkpoint: str = option("--checkpoint CHECKPOINT", "default: where it lay at the export")
-    corpus: str = option("--corpus CORPUS", "default: the checkpoint's validation sample")
+    corpus: list[str] = paths(
+        "--corpus CORPUS,…", "default: the checkpoint's sample, or packaged text"
+    )
 
     def run(self, console: Console) -> Outcome:
         from edward_export import validate
@@ -20,6 +22,6 @@ class Validate(GateFlags, LayoutFlags, Command):
         verdict = validate(self.bundle, **options, layout=layout, gate=self.gate, progress=console)
         if not verdict.passed:
             gate.show_failure(self.bundle, verdict, console)
-        text = table(["bundle", *gate.HEADER], [[self.bundle, *gate.cells(verdict)]])
+        text = table(["bundle", *gate.HEADER], gate.rows([self.bundle], verdict))
         status = 0 if verdict.passed else MISSED_GATE
         return Outcome(verdict, f"{text}\n\n{gate.footnote(verdict)}", status)

@@ -31,10 +31,6 @@ def paired_bootstrap(outputs: Lines, baseline: Lines, references: Lines, directi
     )
 
 
-def chrf_differs(outputs: Lines, baseline: Lines, references: Lines) -> bool:
-    return _p_value(CHRF(), outputs, baseline, references) < LEVEL
-
-
 def _p_value(metric: Metric, outputs: Lines, baseline: Lines, references: Lines) -> float:
     """By sacreBLEU's paired bootstrap, with 1,000 seeded resamples."""
     systems = [("baseline", baseline), ("system", outputs)]

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -12,10 +13,13 @@ from edward.inference.memory import explain_out_of_memory
 from edward.progress import SILENT, Progress
 from edward.store.atomic import locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
-from edward_export.bundle.archive import Archive, warn_if_stale, write_archive
+from edward_export.bundle.archive import Archive, has_archive, write_archive
 from edward_export.bundle.packaging import own_files, package, write_documents
-from edward_export.gate.validation import Validator, choose_sample
-from edward_export.gate.verdict import Gate, Verdict
+from edward_export.gate.limits import TRIMMING_LOSS, Gate
+from edward_export.gate.origin import remember_origin
+from edward_export.gate.sample import Corpora, choose_sample, locations, unseen_sample
+from edward_export.gate.validation import Validator
+from edward_export.gate.verdict import Verdict
 from edward_export.plan import ExportOptions, kept_directions, plan
 from edward_export.quantise import quantise
 from edward_export.quantise.sensitivity import is_small
@@ -24,6 +28,7 @@ from edward_export.targets.conversion import lower
 from edward_export.variant.cut import cut
 from edward_export.variant.shortlist import stored_lexicons
 from edward_export.variant.trimming import trim
+from edward_export.variant.usage import read_usage
 from edward_runtime.bundle.manifest import Delegation
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon
@@ -64,17 +69,17 @@ def export(
     shortlist: int | None = None,
     dials: Dials = AS_TRAINED,
     tune_on: str | Path | None = None,
-    trim_vocabulary: str | Path | None = None,
+    trim_vocabulary: Corpora = None,
     tflite_runtime: bool = False,
     validate: bool = True,
-    validate_on: str | Path | None = None,
+    validate_on: Corpora = None,
     layout: Layout | None = None,
     gate: Gate | None = None,
     archive: bool = False,
     out: str | Path | None = None,
     progress: Progress = SILENT,
 ) -> list[Exported]:
-    """Write one bundle for each width, target and precision; by default the narrowest width."""
+    """Write one bundle for each width, target and precision; by default the widest."""
     options = ExportOptions(
         widths=widths,
         targets=targets,
@@ -105,7 +110,10 @@ def export(
         count = f"{number} of {len(specs)}, " if len(specs) > 1 else ""
         try:
             built = exporter.build(spec, folder, progress.about(f"Exporting {count}{spec}"))
-            results.append(_archived(built, archive, progress))
+            # An earlier export's archive must not stay beside a bundle that has changed.
+            if built.path and (archive or has_archive(folder)):
+                built = replace(built, archive=write_archive(folder))
+            results.append(built)
         except Exception as error:  # Whatever it is, it need not befall the other bundles.
             if len(specs) == 1:
                 raise
@@ -117,22 +125,32 @@ def export(
 class Exporter:
     """Builds the bundles of one checkpoint."""
 
+    source: Checkpoint
     model: Checkpoint
-    """With its vocabulary trimmed, if that was asked for."""
-    lexicons: Mapping[str, Lexicon]
+    """`source`, with its vocabulary trimmed if that was asked for."""
     validator: Validator | None
 
     @classmethod
     def of(cls, source: Checkpoint, options: ExportOptions, progress: Progress) -> "Exporter":
         directions, layout = kept_directions(source, options.directions), options.layout
-        model, validator = source, None
+        model, sample, unseen = source, None, None
         if options.validate:
             sample = choose_sample(source, directions, options.validate_on, layout, progress)
-            validator = Validator(source, sample, options.gate)
-        if options.trim_vocabulary:
-            model = trim(source, directions, options.trim_vocabulary, layout, progress)
-        lexicons = stored_lexicons(source, model.vocabulary) if options.shortlist else {}
-        return cls(model, lexicons, validator)
+        if corpora := locations(options.trim_vocabulary):
+            usage = read_usage(source.vocabulary, directions, corpora, layout, progress)
+            unseen = unseen_sample(source, directions, sample, usage)
+            progress.status("Trying the smaller vocabulary")
+            limit = options.gate.max_chrf_loss
+            model = trim(source, usage, unseen.pairs, TRIMMING_LOSS if limit is None else limit)
+            progress.note(
+                f"Keeping {len(model.vocabulary):,} of {len(source.vocabulary):,} pieces: the "
+                f"{len(usage.targets):,} of the corpus, and what other text needs."
+            )
+        return cls(source, model, sample and Validator(source, sample, options.gate, unseen))
+
+    @cached_property
+    def _lexicons(self) -> Mapping[str, Lexicon]:
+        return stored_lexicons(self.source, self.model.vocabulary)
 
     def build(self, spec: BundleSpec, out: Path, progress: Progress) -> Exported:
         """One bundle, which takes the place of `out` unless it fails its gate."""
@@ -151,6 +169,7 @@ class Exporter:
                 "judges with less noise."
             )
             return self.build(safer, out, progress)
+        remember_origin(self.source)
         return replace(result, path=out)
 
     @explain_out_of_memory("Choose narrower `widths`.")
@@ -160,7 +179,9 @@ class Exporter:
         variant = quantise(variant, spec, spec.vocabulary_of(self.model), progress)
         lowered = lower(variant, spec, folder, progress)
         del variant  # The gate needs the room.
-        bundle = package(folder, self.model, spec, lowered, self.lexicons)
+        bundle = package(
+            folder, self.model, spec, lowered, self._lexicons if spec.shortlist else {}
+        )
         verdict = self.validator.run(bundle, progress) if self.validator else None
         size = write_documents(bundle, verdict.figures() if verdict else None).bytes
         return replace(
@@ -182,11 +203,3 @@ def _with_less_in_int4(model: Checkpoint, spec: BundleSpec) -> BundleSpec | None
     may_help = spec.precision == "int4" and is_small(model.model.config)
     safer = replace(spec, int4_experts_only=True)
     return safer if may_help and safer != spec else None
-
-
-def _archived(built: Exported, archive: bool, progress: Progress) -> Exported:
-    if built.path and archive:
-        return replace(built, archive=write_archive(built.path))
-    if built.path:
-        warn_if_stale(built.path, progress)
-    return built

@@ -18,7 +18,8 @@ from edward.store.checkpoint import Checkpoint
 from edward.store.locations import BUNDLES, is_bundle
 from edward_export.bundle.archive import archive_path
 from edward_export.bundle.packaging import own_files
-from edward_export.gate.verdict import Gate
+from edward_export.gate.limits import Gate
+from edward_export.gate.sample import Corpora, locations
 from edward_export.spec import BundleSpec, wants_roster
 from edward_export.targets import TARGETS, Target, find_target
 from edward_export.variant.shortlist import check_shortlist
@@ -40,10 +41,10 @@ class ExportOptions:
     shortlist: int | None = None
     dials: Dials = AS_TRAINED
     tune_on: str | Path | None = None
-    trim_vocabulary: str | Path | None = None
+    trim_vocabulary: Corpora = None
     tflite_runtime: bool = False
     validate: bool = True
-    validate_on: str | Path | None = None
+    validate_on: Corpora = None
     layout: Layout | None = None
     gate: Gate = field(default_factory=Gate)
     archive: bool = False
@@ -58,7 +59,7 @@ def plan(source: Checkpoint, options: ExportOptions, progress: Progress) -> dict
     with _collecting(refusals):
         formats = choose_formats(options, progress)
     with _collecting(refusals):
-        asked = config.widths if options.widths == "all" else options.widths or config.widths[:1]
+        asked = config.widths if options.widths == "all" else options.widths or config.widths[-1:]
         widths = list(dict.fromkeys(map(config.check_width, asked)))
     with _collecting(refusals):
         _check_dials(options.dials, source)
@@ -158,7 +159,8 @@ def _no_precision(targets: Sequence[Target], precisions: Sequence[str]) -> str:
 
 
 def _check_options(options: ExportOptions) -> None:
-    if "" in (options.trim_vocabulary, options.validate_on, options.tune_on, options.out):
+    corpora = (*locations(options.trim_vocabulary), *locations(options.validate_on))
+    if "" in (*corpora, options.tune_on, options.out):
         raise EdwardError("a corpus or `out` has an empty name.\nIs a shell variable unset?")
     if not options.validate and (options.validate_on or options.gate != Gate()):
         raise EdwardError(

@@ -31,7 +31,6 @@ def test_exports_to_two_places_give_one_archive_that_names_no_folder(tiny_checkp
     for out in (tmp_path / "near", tmp_path / "far" / "away"):
         [exported] = export(tiny_checkpoint, validate=False, archive=True, out=out)
         archives.append(exported.archive.path.read_bytes())
-        assert tiny_checkpoint.parent.name in (out / "manifest.json").read_text()
     assert archives[0] == archives[1]
     assert tiny_checkpoint.parent.name.encode() not in archives[0]
 
@@ -91,13 +90,11 @@ def test_the_command_reports_the_hash_to_pin(edward, tiny_checkpoint):
     assert json.loads(manifest)["checkpoint"]["location"] is None
 
 
-def test_an_archive_that_an_export_leaves_behind_is_pointed_out(edward, tiny_checkpoint):
-    def again(*options):
-        return edward("export", tiny_checkpoint, "--no-validate", "--out", "m", *options).err
-
-    assert "m.zip" not in again("--routing", "dense", "--archive")
-    assert "m.zip" not in again("--routing", "dense")
-    assert "m.zip still holds an earlier export" in again("--precision", "fp32")
+def test_an_earlier_archive_follows_its_bundle(edward, tiny_checkpoint, tmp_path):
+    for options in (["--archive"], ["--precision", "fp32"]):
+        edward("export", tiny_checkpoint, "--no-validate", "--out", "m", *options)
+    with ZipFile("m.zip") as archive:
+        assert json.loads(archive.read("manifest.json"))["precision"] == "fp32"
 
 
 def run_natively(built, archive):

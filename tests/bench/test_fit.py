@@ -3,6 +3,7 @@ import shlex
 import shutil
 from pathlib import Path
 from unittest.mock import Mock
+from zipfile import ZipFile
 
 import pytest
 
@@ -12,9 +13,12 @@ from edward.store.checkpoint import load_checkpoint
 from edward_bench import fit
 from edward_bench.devices import host
 from edward_bench.fitting import planner
+from edward_bench.fitting.corpora import assign_corpora
 from edward_bench.fitting.recipes import survey
-from edward_bench.fitting.search import _uses
+from edward_export import pipeline
+from edward_export.targets.conversion import lower
 from edward_export.variant.trimming import trim
+from edward_export.variant.usage import read_usage
 from edward_runtime import EdwardError
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Latency, Profile
@@ -124,20 +128,45 @@ def test_a_slow_search_spends_its_last_trial_safely_or_blames_the_time(
     assert ("Raise --minutes" in run.err) == (status == 3) and "no bundle fits" not in run.err
 
 
-def test_a_folder_called_starter_is_not_the_starter_and_an_old_archive_is_noted(
+def test_a_folder_called_starter_is_not_the_starter_and_an_old_archive_is_renewed(
     edward, timed, tiny_checkpoint
 ):
-    own, progress = shutil.copytree(tiny_checkpoint, Path("starter")), Mock()
+    own = shutil.copytree(tiny_checkpoint, Path("starter"))
     edward("export", "./starter", "--routing", "dense", "--archive", "--out", "best")
-    options = {"directions": ["de-en"], "minutes": 1e-9, "out": "best", "progress": progress}
+    options = {"directions": ["de-en"], "minutes": 1e-9, "out": "best"}
     chosen = fit(own, max_size="1GB", **options).chosen
     assert chosen.command.startswith("edward export ./starter ")
-    assert "best.zip still holds an earlier export" in progress.note.call_args.args[0]
+    with ZipFile("best.zip") as archive:
+        assert archive.read("manifest.json") == Path("best/manifest.json").read_bytes()
+
+
+def test_a_converters_error_costs_only_its_own_candidates(
+    timed, tiny_checkpoint, monkeypatch, tmp_path
+):
+    def only_in_int8(variant, spec, *rest):
+        if spec.precision != "int8":
+            raise EdwardError("the converter failed")
+        return lower(variant, spec, *rest)
+
+    monkeypatch.setattr(pipeline, "lower", only_in_int8)
+    options = {"max_size": "1GB", "directions": ["de-en"], "out": tmp_path / "best"}
+    result = fit(tiny_checkpoint, **options)
+    assert result.chosen.precision == "int8" and result.error is None
+    assert set(result.errors.values()) == {"the converter failed"}
+
+    monkeypatch.setattr(pipeline, "lower", Mock(side_effect=KeyError("cause")))
+    with pytest.raises(EdwardError, match="no candidate could be built: KeyError"):
+        fit(tiny_checkpoint, **options)
 
 
 def test_every_kind_of_cut_is_considered_and_none_is_forecast_too_large(toy_corpus, bundle_for):
     starter = load_checkpoint("starter")
-    trimmed = trim(starter, starter.directions, toy_corpus, None, SILENT)
+    trimmed = trim(
+        starter,
+        read_usage(starter.vocabulary, starter.directions, [toy_corpus], None, SILENT),
+        [],
+        1,
+    )
     prospects = survey(starter, trimmed, starter.sample[:8], ["fp32", "int8", "int4"], True)
     by_name = {str(prospect.recipe): prospect for prospect in prospects}
     plain = by_name["width 256, int8"]
@@ -149,14 +178,17 @@ def test_every_kind_of_cut_is_considered_and_none_is_forecast_too_large(toy_corp
 
 def test_no_sentence_is_both_trimmed_by_and_scored_on(toy_corpus):
     both = ["de-en", "en-de"]
-    assert _uses(toy_corpus, None, both, SILENT) == (toy_corpus, toy_corpus)
-    assert _uses(toy_corpus / "valid", None, both, SILENT) == (toy_corpus / "valid", None)
+    assert assign_corpora([toy_corpus], None, both, SILENT) == ([toy_corpus], [toy_corpus])
+    assert assign_corpora([toy_corpus / "valid"], None, both, SILENT) == (
+        [toy_corpus / "valid"],
+        [],
+    )
 
 
 def test_a_corpus_that_lacks_a_direction_is_said_not_to_trim(toy_corpus):
     progress = Mock()
-    assert _uses(toy_corpus, None, ["de-en", "fr-en"], progress) == (toy_corpus, None)
-    assert "add --direction de-en" in progress.note.call_args.args[0]
+    assert assign_corpora([toy_corpus], None, ["de-en", "fr-en"], progress) == ([toy_corpus], [])
+    assert "add `directions=['de-en']`" in progress.note.call_args.args[0]
 
 
 @pytest.mark.parametrize("given", ["wmt", "wmt/test", "newstest2014.tsv"])

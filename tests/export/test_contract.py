@@ -18,7 +18,8 @@ from edward.starter import sample_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
 from edward_export import validate
-from edward_export.gate.validation import Sample, Validator
+from edward_export.gate.sample import Sample
+from edward_export.gate.validation import Validator
 from edward_export.targets import TARGETS
 from edward_runtime import Translator
 from edward_runtime.bundle.bundle import Bundle

@@ -1,10 +1,14 @@
 import json
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
+from edward.progress import SILENT
+from edward.store.locations import STARTER
 from edward.train import train
 from edward_export import export, validate
+from edward_export.gate.origin import find_origin
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 
@@ -45,16 +49,53 @@ def test_an_unvalidated_bundle_does_not_replace_one_that_passed(tiny_checkpoint,
     export(tiny_checkpoint, out=tmp_path / "bundle")
     with pytest.raises(EdwardError, match="only a bundle that also passes"):
         export(tiny_checkpoint, validate=False, out=tmp_path / "bundle")
-    assert export(tiny_checkpoint, widths=[64], out=tmp_path / "bundle")[0].width == 64
+    assert export(tiny_checkpoint, widths=[32], out=tmp_path / "bundle")[0].width == 32
 
 
-def test_validate_finds_the_checkpoint_by_its_hash(tiny_checkpoint, toy_corpus, tmp_path):
+def test_validate_finds_the_checkpoint_by_its_hash(
+    tiny_checkpoint, toy_corpus, tmp_path, monkeypatch
+):
     checkpoint = shutil.copytree(tiny_checkpoint, tmp_path / "checkpoint")
     bundle = export(checkpoint, validate=False, out=tmp_path / "bundle")[0].path
     assert validate(bundle).passed
     train(toy_corpus, preset="tiny", steps=1, out=checkpoint, overwrite=True)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # It knows where the original lies.
     with pytest.raises(EdwardError, match="`checkpoint`"):
         validate(bundle)
     with pytest.raises(EdwardError, match="hashes differ"):
         validate(bundle, checkpoint=checkpoint)
     assert validate(bundle, checkpoint=tiny_checkpoint, corpus=toy_corpus).sentences == 80
+
+
+def test_a_bundle_names_no_folder_yet_finds_its_checkpoint(tiny_checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    checkpoint = shutil.copytree(tiny_checkpoint, tmp_path / "secret" / "plan" / "mine")
+    [result] = export(checkpoint, validate=False, out=tmp_path / "app" / "bundles" / "bundle")
+    assert result.width == 64, "the widest"
+    assert not any(b"secret" in file.read_bytes() for file in result.path.iterdir())
+    assert find_origin(Bundle.open(result.path)).path == checkpoint
+
+    shutil.rmtree(tmp_path / "cache")  # As on another machine, with the project copied to it.
+    moved = shutil.move(checkpoint, tmp_path / "app" / "runs" / "mine")
+    assert find_origin(Bundle.open(result.path)).path == moved
+
+
+def test_each_corpus_of_a_list_is_validated_on(tiny_checkpoint, toy_corpus, tmp_path):
+    corpora = [toy_corpus, toy_corpus / "test"]
+    [result] = export(tiny_checkpoint, validate_on=corpora, out=tmp_path / "bundle")
+    stored = Bundle.open(result.path).manifest.validation
+    assert {name: own.sentences for name, own in stored.directions.items()} == {
+        "de-en": 80,
+        "en-de": 80,
+    }
+    assert "| en-de | 80 |" in (result.path / "README.md").read_text()
+
+
+def test_with_no_corpus_the_packaged_sentences_serve(tmp_path):
+    checkpoint = shutil.copytree(STARTER, tmp_path / "bare")
+    (checkpoint / "valid.jsonl").write_text("")
+    progress = Mock(wraps=SILENT)
+    [result] = export(checkpoint, directions=["de-en"], out=tmp_path / "bundle", progress=progress)
+    assert result.validation.passed and result.validation.sentences == 24
+    assert "only 24 sentences" in progress.note.call_args.args[0]
+    assert "So few show" in (result.path / "README.md").read_text()

@@ -6,9 +6,11 @@ import torch
 
 from edward.data.read.corpus import SamplePair
 from edward.starter import sample_sentences
+from edward.train import train
 from edward_export import Gate, export, pipeline
 from edward_export.gate.comparison import Comparison, Sentence
-from edward_export.gate.verdict import DEFAULT_GATES, judge
+from edward_export.gate.limits import DEFAULT_GATES
+from edward_export.gate.verdict import judge, judge_each
 from edward_export.targets import TARGETS
 from edward_export.variant.cut import cut
 from edward_export.variant.folding import FoldedRouter
@@ -69,7 +71,17 @@ def test_a_failed_export_exits_3_explains_itself_and_keeps_the_old_bundle(
 ):
     before = Bundle.open(own_bundle)
     monkeypatch.setattr(pipeline, "cut", no_psi)
-    run = edward("export", "starter", "--validate-on", few_sentences, "--out", own_bundle, "--json")
+    run = edward(
+        "export",
+        "starter",
+        "--width",
+        64,
+        "--validate-on",
+        few_sentences,
+        "--out",
+        own_bundle,
+        "--json",
+    )
     assert run.status == 3
     assert run.json["bundles"][0]["path"] is None
     assert all(words in run.err for words in ("median KL", "reference: ", "bundle: ", "Try "))
@@ -86,28 +98,80 @@ def comparison(spoilt=0, uncut_is_better=False, logits=(2.0, 1.0, 0.0)):
     return result
 
 
-@pytest.mark.parametrize(("spoilt", "passed"), [(1, True), (15, False)])
+@pytest.mark.parametrize(("spoilt", "passed"), [(1, True), (3, True), (15, False)])
 def test_a_chrf_loss_fails_only_when_it_is_not_noise(spoilt, passed):
-    verdict = judge(comparison(spoilt), INT8, Gate(), "")
+    verdict = judge(comparison(spoilt), INT8, "")
     assert verdict.chrf_delta < -0.5
     assert verdict.passed == passed
 
 
 def test_the_same_words_do_not_excuse_a_different_distribution():
-    verdict = judge(comparison(logits=(4.0, 1.0, 0.0)), INT8, Gate(), "")
+    verdict = judge(comparison(logits=(4.0, 1.0, 0.0)), INT8, "")
     assert (verdict.top1_agreement, verdict.identical_fraction) == (1, 1)
     assert [failure.partition(":")[0] for failure in verdict.failures] == ["median KL divergence"]
-    assert judge(comparison(logits=(4.0, 1.0, 0.0)), INT8, Gate(max_kl=1), "").passed
+    assert judge(comparison(logits=(4.0, 1.0, 0.0)), Gate(max_kl=1).over(INT8), "").passed
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_logits_that_are_not_finite_fail(bad):
-    verdict = judge(comparison(logits=(bad, 1.0, 0.0)), INT8, Gate(), "")
+    verdict = judge(comparison(logits=(bad, 1.0, 0.0)), INT8, "")
     assert "the logits hold NaN or infinity" in verdict.failures
 
 
 def test_the_cost_of_the_cut_is_shown_but_fails_only_under_max_drop():
     measured = comparison(uncut_is_better=True)
-    verdict = judge(measured, FP32, Gate(), "")
+    verdict = judge(measured, FP32, "")
     assert verdict.passed and verdict.total_chrf_delta == verdict.cut_chrf_delta < -20
-    assert not judge(measured, FP32, Gate(max_drop=5), "").passed
+    assert not judge(measured, Gate(max_drop=5).over(FP32), "").passed
+
+
+@pytest.mark.parametrize(("stack", "factor"), [("encoder", 1.07), ("decoder", 0.93)])
+def test_int8_shows_a_7_percent_error_in_the_experts(stack, factor, monkeypatch, tmp_path):
+    def too_loud_or_quiet(checkpoint, spec):
+        variant = cut(checkpoint, spec)
+        for name, weight in variant.model.get_submodule(stack).named_parameters():
+            if name.endswith(".down"):
+                weight.data = weight.data * factor
+        return variant
+
+    monkeypatch.setattr(pipeline, "cut", too_loud_or_quiet)
+    [result] = export("starter", directions=["de-en"], out=tmp_path / "out")
+    failures = dict(failure.split(": ") for failure in result.validation.failures)
+    error = float(failures[f"error in the {stack}'s experts"].partition("%")[0])
+    assert result.path is None and error == pytest.approx(100 * (factor - 1), abs=1.5)
+
+
+def test_a_good_direction_does_not_hide_a_bad_one():
+    good, bad = comparison(), comparison(logits=(1.0, 2.0, 0.0))
+    good.add_tokens(*np.tile([2.0, 1.0, 0.0], (2, 99, 1)))
+    verdict = judge_each({"de-en": good, "fr-en": bad}, INT8, "")
+    assert verdict.top1_agreement > 0.99 and not verdict.passed
+    assert all(failure.endswith("in fr-en") for failure in verdict.failures)
+    assert [own.passed for own in verdict.directions.values()] == [True, False]
+
+
+@pytest.mark.parametrize(("invented", "passed"), [(0, True), (1, True), (2, False)])
+def test_collapsed_sentences_are_counted_though_the_averages_hide_them(invented, passed):
+    measured, lines = comparison(), sample_sentences("en-de")
+    for index in range(4):
+        long, other = (" ".join(lines[at : at + 4]) for at in (4 * index, 60 + 4 * index))
+        own = other if index < invented else long
+        measured.sentences.append(Sentence(SamplePair("de-en", long, long), own, long, long))
+    verdict = judge(measured, INT8, "")
+    assert (verdict.collapsed, verdict.passed) == (invented, passed)
+
+
+def test_fluent_text_that_ignores_its_source_is_below_the_floor():
+    measured, fluent = comparison(), "I think that there is something in the house."
+    measured.sentences = [Sentence(each.pair, *[fluent] * 3) for each in measured.sentences]
+    verdict = judge(measured, INT8, "")
+    assert verdict.chrf > 10 and "below the floor" in verdict.failures[0]
+    assert judge(measured, Gate(min_chrf=10).over(INT8), "").passed
+
+
+def test_an_untrained_model_is_refused_unless_the_floor_is_lowered(toy_corpus, tmp_path):
+    untrained = train(toy_corpus, preset="tiny", steps=1, out=tmp_path / "run").checkpoint
+    options = {"precisions": ["fp32"], "directions": ["de-en"], "out": tmp_path / "out"}
+    [refused] = export(untrained, **options)
+    assert refused.path is None and "below the floor" in refused.validation.failures[0]
+    assert export(untrained, gate=Gate(min_chrf=0), **options)[0].path

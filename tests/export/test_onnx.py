@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from edward.train import train
-from edward_export import export, validate
+from edward_export import Gate, export, validate
 from edward_export.quantise.rounding import to_int8
 from edward_runtime import EdwardError, Roster, Translator
 from edward_runtime.bundle.bundle import Bundle
@@ -131,7 +131,8 @@ def test_rows_keep_their_own_history_however_they_are_selected(fp32_backend, sel
 def test_an_odd_head_size_gets_a_cache_that_is_copied(toy_corpus, tmp_path):
     settings = {"model.size": 24, "model.heads": 2, "train.valid_sentences": 4}
     checkpoint = train(toy_corpus, preset="tiny", steps=3, settings=settings, out=tmp_path / "run")
-    [result] = export(checkpoint.checkpoint, precisions=["fp32"], out=tmp_path / "bundle")
+    options = {"precisions": ["fp32"], "gate": Gate(min_chrf=0)}
+    [result] = export(checkpoint.checkpoint, out=tmp_path / "bundle", **options)
     assert result.validation.passed
     assert not Bundle.open(result.path).manifest.graphs.step.in_place
 

@@ -7,7 +7,7 @@ import pytest
 from edward.inference.dials import Dials
 from edward.model.config import ModelConfig
 from edward.train import train
-from edward_export import export
+from edward_export import Gate, export
 from edward_export.targets import TARGETS
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.manifest import RosterDefaults
@@ -15,7 +15,17 @@ from edward_runtime.bundle.manifest import RosterDefaults
 
 def test_the_dials_reach_the_name_manifest_readme_and_gate(edward, few_sentences):
     flags = "--max-experts 1 --alpha 0.3 --roe 3 --roe-temperature 0.5,0.25 --shortlist 1024"
-    common = ["export", "starter", "--precision", "fp32", "--routing", "dense", "--json"]
+    common = [
+        "export",
+        "starter",
+        "--width",
+        64,
+        "--precision",
+        "fp32",
+        "--routing",
+        "dense",
+        "--json",
+    ]
     [result] = edward(*common, *flags.split(), "--validate-on", few_sentences).json["bundles"]
     name = "starter-64-onnx-fp32-dense-experts1-alpha0.3-roe3-t0.5_0.25-shortlist1024"
     assert result["path"] == str(Path("bundles", name))
@@ -34,7 +44,7 @@ def test_the_dials_reach_the_name_manifest_readme_and_gate(edward, few_sentences
 def test_a_shallower_decoder_is_smaller_and_validates_against_its_own_exit(toy_corpus, tmp_path):
     settings = {"model.decoder_layers": 2, "model.depths": [1], "train.valid_sentences": 4}
     run = train(toy_corpus, preset="tiny", steps=3, settings=settings, out=tmp_path / "deep")
-    options = {"precisions": ["fp32"], "routing": "dense"}
+    options = {"precisions": ["fp32"], "gate": Gate(min_chrf=0)}
     shallow, deep = (
         export(run.checkpoint, dials=Dials(decoder_layers=n), out=tmp_path / str(n), **options)[0]
         for n in (1, 2)

@@ -15,9 +15,10 @@ from edward.model.transformer import Transformer
 from edward.shortlist import learn_shortlist
 from edward.starter import sample_sentences
 from edward.store.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons, write_checkpoint
-from edward_export import export, validate
+from edward_export import Gate, export, validate
 from edward_export.bundle.packaging import seal
-from edward_export.gate.validation import Sample, Validator
+from edward_export.gate.sample import Sample
+from edward_export.gate.validation import Validator
 from edward_export.variant.shortlist import pruned
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
@@ -103,7 +104,7 @@ def test_a_checkpoint_without_one_is_told_how_to_get_it_and_keeps_its_hash(
     assert load_checkpoint(old).sha256 == before
     assert edward("inspect", old, "--json").json["shortlists"] == ["de-en", "en-de"]
     [bundle] = edward("export", old, "--shortlist", 128, "--json").json["bundles"]
-    assert bundle["path"].endswith("old-16-onnx-int8-shortlist128") and bundle["shortlist"] == 128
+    assert bundle["path"].endswith("old-64-onnx-int8-shortlist128") and bundle["shortlist"] == 128
 
 
 def test_learning_adds_to_what_is_there_unless_it_overwrites(few_sentences, tmp_path):
@@ -187,7 +188,13 @@ def test_a_trimmed_bundle_lists_the_same_pieces_by_their_new_ids(few_sentences, 
     options = {"directions": ["en-de"], "routing": "dense", "precisions": ["fp32"]}
     corpus = load_checkpoint("starter").path.parent / "sample"
     [result] = export(
-        "starter", shortlist=256, trim_vocabulary=corpus, validate=False, out=tmp_path, **options
+        "starter",
+        shortlist=256,
+        trim_vocabulary=corpus,
+        gate=Gate(max_chrf_loss=99),
+        validate_on=few_sentences,
+        out=tmp_path,
+        **options,
     )
     bundle = Bundle.open(result.path)
     [lexicon] = parse_lexicons(bundle.file(SHORTLIST_FILE).read_bytes(), 1)

@@ -12,7 +12,7 @@ import pytest
 from edward.store.checkpoint import FORMAT_VERSION as CHECKPOINT_VERSION
 from edward.train import train
 from edward.translate import translate
-from edward_export import export, validate
+from edward_export import Gate, export, validate
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
 from edward_runtime.bundle.manifest import FORMAT_VERSION as BUNDLE_VERSION
@@ -49,7 +49,8 @@ def test_it_still_translates(stored, model):
 
 @pytest.mark.parametrize("bundle", [*BUNDLES, "t5-bundle", "marian-bundle"])
 def test_the_bundle_still_validates_against_its_checkpoint(stored, bundle):
-    assert validate(stored / bundle).passed
+    gate = Gate() if bundle in BUNDLES else Gate(min_chrf=0)  # The others' weights are random.
+    assert validate(stored / bundle, gate=gate).passed
 
 
 @pytest.mark.parametrize("kind", ["t5", "marian"])

@@ -12,7 +12,7 @@ import torch
 from edward.inference.reference import Reference
 from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
-from edward_export import export
+from edward_export import Gate, export
 from edward_export.spec import BundleSpec
 from edward_export.targets.unbatched import Encode, Step
 from edward_export.variant import rescaling
@@ -64,6 +64,7 @@ def test_a_narrow_bundle_of_a_later_direction_passes_the_fp32_gate(
         precisions=["fp32"],
         directions=["en-de"],
         validate_on=few_pairs,
+        gate=Gate(min_chrf=0),
         out=tmp_path / "bundle",
     )
     assert bundle.validation.passed, bundle.validation.failures

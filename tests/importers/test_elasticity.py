@@ -16,7 +16,7 @@ from edward.model.weights import upcycled_weights
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train import train
-from edward_export import export
+from edward_export import Gate, export
 from edward_runtime import EdwardError
 
 QUICK = {"train.valid_sentences": 2, "train.batch_tokens": 300}
@@ -85,7 +85,7 @@ def test_upcycling_trains_and_exports_with_either_routing(kind, imported, tmp_pa
     assert not torch.equal(up[0], up[1])
     for routing in ("sparse", "dense"):
         options = {"precisions": ["fp32"], "directions": ["en-de"], "routing": routing}
-        [bundle] = export(out, **options, out=tmp_path / routing)
+        [bundle] = export(out, **options, gate=Gate(min_chrf=0), out=tmp_path / routing)
         assert bundle.validation.passed, bundle.validation.failures
 
 

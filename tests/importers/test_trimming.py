@@ -1,5 +1,7 @@
 """`--trim-vocabulary`, for each kind of vocabulary."""
 
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,8 +10,9 @@ from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward.translate import translate
-from edward_export import export, validate
+from edward_export import Gate, export, pipeline, validate
 from edward_export.variant.trimming import trim
+from edward_export.variant.usage import read_usage
 from edward_runtime import Translator
 
 LINES = {
@@ -33,7 +36,8 @@ def checkpoint(request, imported):
 
 def test_the_corpus_keeps_its_pieces_and_any_other_text_its_letters(checkpoint, few_pairs):
     whole = load_checkpoint(checkpoint)
-    trimmed = trim(whole, ["en-de"], few_pairs, None, SILENT).vocabulary
+    usage = read_usage(whole.vocabulary, ["en-de"], [few_pairs], None, SILENT)
+    trimmed = trim(whole, usage, [], max_chrf_loss=math.inf).vocabulary
     assert len(trimmed) < 0.8 * len(whole.vocabulary)
 
     def spelt(vocabulary, text):
@@ -61,19 +65,43 @@ def test_a_trimmed_bundle_is_smaller_exact_and_can_be_validated_again(
         "out": tmp_path / "b",
     }
     [whole] = export(checkpoint, validate=False, **options)
-    [trimmed] = export(checkpoint, trim_vocabulary=few_pairs, validate=False, **options)
+    gate = Gate(min_chrf=0, max_chrf_loss=100)
+    options |= {"trim_vocabulary": few_pairs, "validate_on": few_pairs / "train", "gate": gate}
+    [trimmed] = export(checkpoint, **options)
     assert trimmed.bytes < whole.bytes
-    verdict = validate(trimmed.path, corpus=few_pairs / "train")
+    verdict = validate(trimmed.path, corpus=few_pairs / "train", gate=Gate(min_chrf=0))
     assert verdict.passed and verdict.identical_fraction == 1
 
 
+def test_a_small_corpus_keeps_enough_pieces_for_other_text(few_pairs, tmp_path):
+    options = {"trim_vocabulary": few_pairs, "validate_on": few_pairs / "train"}
+    [result] = export("starter", directions=["de-en"], out=tmp_path / "b", **options)
+    assert result.path and validate(result.path).cut_chrf_delta > -0.5
+
+
+def test_the_gate_refuses_a_trimming_that_only_its_own_text_survives(
+    few_pairs, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pipeline, "trim", lambda model, usage, *_: trim(model, usage, [], math.inf))
+    options = {"trim_vocabulary": few_pairs, "validate_on": few_pairs / "train"}
+    [result] = export("starter", directions=["de-en"], precisions=["fp32"], out=tmp_path, **options)
+    assert result.path is None and result.validation.cut_chrf_delta > -5
+    assert "chrF lost against the whole vocabulary" in result.validation.failures[0]
+
+
 def test_the_gate_shows_what_trimming_costs(edward, few_pairs):
-    flags = ["--width", 256, "--trim-vocabulary", few_pairs, "--json"]
-    run = edward("export", "starter", *flags, "--max-drop", 5)
-    assert "Trim with a larger corpus" in run.err
-    [bundle] = run.json["bundles"]
+    flags = ["--direction", "de-en", "--trim-vocabulary", few_pairs, "--max-chrf-loss", 30]
+    [bundle] = edward("export", "starter", *flags, "--max-drop", 5, "--json").json["bundles"]
     assert bundle["path"] is None
     assert bundle["validation"]["cut_chrf_delta"] < -5
+
+
+def test_each_corpus_of_a_list_keeps_its_pieces(few_pairs, toy_corpus):
+    def used(*corpora):
+        vocabulary = load_checkpoint("starter").vocabulary
+        return set(read_usage(vocabulary, ["de-en"], corpora, None, SILENT).targets)
+
+    assert used(few_pairs, toy_corpus) == used(few_pairs) | used(toy_corpus) != used(toy_corpus)
 
 
 def test_on_its_corpus_a_trimmed_model_translates_as_before(few_pairs, tmp_path):

@@ -19,7 +19,7 @@ from torch_xla.debug import metrics
 from edward.train import learner, train
 from edward.train.engines.xla import Xla
 from edward.train.run_folder import read_state_tensors
-from edward_export import export
+from edward_export import Gate, export
 
 STEPS = 120
 SETTINGS = {
@@ -100,7 +100,9 @@ def test_rows_are_split_over_all_cores(run):
 
 
 def test_the_checkpoint_exports_like_any_other(run, tmp_path):
-    [bundle] = export(run.checkpoint, precisions=["fp32"], out=tmp_path / "bundle")
+    [bundle] = export(
+        run.checkpoint, precisions=["fp32"], gate=Gate(min_chrf=0), out=tmp_path / "bundle"
+    )
     assert bundle.validation.passed
 
 

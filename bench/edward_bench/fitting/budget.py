@@ -49,18 +49,18 @@ def read_budget(size: Amount, memory: Amount, latency: Amount) -> Costs:
     """Each as text such as 4MB or 40ms, or as a number of bytes or milliseconds."""
     if (size, memory, latency) == (None, None, None):
         raise EdwardError(
-            "there is no budget to fit.\nGive --max-size 4MB, --max-memory 80MB or "
-            "--max-latency 40ms, or several."
+            "there is no budget to fit.\nGive `max_size='4MB'`, `max_memory='80MB'` or "
+            "`max_latency='40ms'`, or several."
         )
     return Costs(
-        None if size is None else int(_amount(size, _BYTES, "--max-size", "4MB", 1)),
-        None if memory is None else int(_amount(memory, _BYTES, "--max-memory", "80MB", 1)),
-        None if latency is None else _amount(latency, _MILLISECONDS, "--max-latency", "40ms", 0),
+        None if size is None else int(_amount(size, _BYTES, "max_size", "4MB", 1)),
+        None if memory is None else int(_amount(memory, _BYTES, "max_memory", "80MB", 1)),
+        None if latency is None else _amount(latency, _MILLISECONDS, "max_latency", "40ms", 0),
     )
 
 
 def _amount(
-    given: float | str, units: Mapping[str, int], flag: str, like: str, least: int
+    given: float | str, units: Mapping[str, int], keyword: str, like: str, least: int
 ) -> float:
     factors = {unit.lower(): factor for unit, factor in units.items()}
     match = _AMOUNT.fullmatch(given if isinstance(given, str) else f"{given:f}")
@@ -68,7 +68,7 @@ def _amount(
     amount = float(Decimal(match[1]) * factors.get(match[2].lower(), 0)) if match else 0
     if not amount or amount < least:
         raise EdwardError(
-            f"{flag} cannot be {given!r}.\nGive an amount above zero, such as {like}; "
+            f"`{keyword}` cannot be {given!r}.\nGive an amount above zero, such as {like}; "
             f"the units are {', '.join(filter(None, units))}."
         )
     return amount

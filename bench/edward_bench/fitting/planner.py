@@ -25,12 +25,13 @@ class Planner:
     untried: list[Prospect]
     budget: Costs
     _trials: list[_Trial] = field(default_factory=list)
+    _unbuilt: list[Recipe] = field(default_factory=list)
 
     def next(self, hurried: bool = False) -> Prospect | None:
         """The best that may fit or, failing that, one that may come nearer than any so far."""
         passed = [trial.costs.strain(self.budget) for trial in self._trials if trial.passed]
         fitting = sum(strain <= 1 for strain in passed)
-        if len(self._trials) >= _MOST_TRIALS or not self.untried:
+        if len(self._trials) + len(self._unbuilt) >= _MOST_TRIALS or not self.untried:
             return None
         strains = {each: self._forecast(each).strain(self.budget) for each in self.untried}
         hopeful = [each for each, strain in strains.items() if strain <= _DOUBT]
@@ -47,6 +48,15 @@ class Planner:
     def record(self, prospect: Prospect, costs: Costs, passed: bool) -> None:
         self.untried.remove(prospect)
         self._trials.append(_Trial(prospect, costs, passed))
+
+    def skip(self, prospect: Prospect) -> None:
+        """It could not be built. A precision that failed twice, and never worked, is dropped."""
+        self.untried.remove(prospect)
+        self._unbuilt.append(prospect.recipe)
+        precision = prospect.recipe.precision
+        has_worked = any(trial.prospect.recipe.precision == precision for trial in self._trials)
+        if not has_worked and sum(each.precision == precision for each in self._unbuilt) > 1:
+            self.untried = [each for each in self.untried if each.recipe.precision != precision]
 
     def _forecast(self, prospect: Prospect) -> Costs:
         """On the hopeful side: a trial too many costs seconds, and one too few the best bundle."""

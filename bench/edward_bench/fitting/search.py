@@ -1,39 +1,36 @@
 """`edward fit`, as a function."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 
 from msgspec import structs
 
-from edward.data.read.corpus import open_corpus, shared_directions
-from edward.data.read.languages import model_direction
 from edward.data.read.layout import Layout
-from edward.lists import listed
 from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
-from edward.store.locations import BUNDLES, is_starter
+from edward.store.locations import BUNDLES
 from edward_bench.devices import OpenDevice, host, open_device
 from edward_bench.fitting.budget import Amount, Costs, read_budget
+from edward_bench.fitting.corpora import assign_corpora
 from edward_bench.fitting.planner import Planner
-from edward_bench.fitting.recipes import survey
+from edward_bench.fitting.recipes import Prospect, survey
 from edward_bench.fitting.trial import Candidate, Trials
 from edward_bench.measure.benchmark import why_untimed
 from edward_bench.measure.results import Unfinished, check_saveable, save_document
-from edward_export.bundle.archive import warn_if_stale
+from edward_export.bundle.archive import has_archive, write_archive
 from edward_export.bundle.packaging import own_files
-from edward_export.gate.validation import choose_sample, judged_pairs
+from edward_export.gate.limits import Gate
+from edward_export.gate.sample import Corpora, locations
+from edward_export.pipeline import Exporter, describe_error
+from edward_export.plan import ExportOptions, kept_directions
 from edward_export.targets import find_target
-from edward_export.variant.trimming import trim
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_extra
 
-_MOST_SCORED = 5000
 _WORTH_TRIMMING = 0.95
 
 
@@ -52,6 +49,8 @@ class Fit:
     nearest: Candidate | None = None
     """If none fits."""
     candidates: Sequence[Candidate] = ()
+    errors: Mapping[str, str] = field(default_factory=dict)
+    """By name, why a candidate could not be built."""
     error: str | None = None
     """Why it stopped early."""
     out_of_time: bool = False
@@ -72,7 +71,8 @@ def fit(
     max_latency: Amount = None,
     target: str = "onnx",
     directions: Sequence[str] = (),
-    corpus: str | Path | None = None,
+    corpus: Corpora = None,
+    min_chrf: float | None = None,
     layout: Layout | None = None,
     device: str = "host",
     runner: str | Path | None = None,
@@ -84,47 +84,47 @@ def fit(
 ) -> Fit:
     """Write the bundle with the best chrF on validation data that keeps to the budget."""
     began, budget = monotonic(), read_budget(max_size, max_memory, max_latency)
-    if "" in (corpus, out):
-        raise EdwardError("a corpus or --out has an empty name.\nIs a shell variable unset?")
+    if "" in (*locations(corpus), out):
+        raise EdwardError("a corpus or `out` has an empty name.\nIs a shell variable unset?")
     if not minutes > 0:
-        raise EdwardError(f"--minutes cannot be {minutes}.\nGive a number above zero.")
-    kind = find_target(target)
-    require_extra(kind.name, kind.converter, f"the {kind.name} target")
+        raise EdwardError(f"`minutes` cannot be {minutes}.\nGive a number above zero.")
+    kind, gate = find_target(target), Gate(min_chrf=min_chrf)
+    kind.require()
     source = load_checkpoint(checkpoint, progress)
-    asked = {model_direction(direction, source.directions) for direction in listed(directions)}
-    kept = [own for own in source.directions if own in asked or not asked]
-    named = kept if asked else []
+    kept = list(kept_directions(source, directions))
+    named = kept if directions else []
     place = Path(out or BUNDLES / _name(source, kind.name, named, budget))
     check_replaceable(place, "bundle", own_files)
     check_saveable(save, [place])
 
     with open_device(device, runner, progress) as machine, locked(place):
         timer = _timer(machine, kind.name, budget, progress)
-        validate_on, trim_by = _uses(corpus, layout, kept, progress) if corpus else (None, None)
-        sample = choose_sample(source, kept, validate_on, layout, progress)
-        trimmed = trim(source, kept, trim_by, layout, progress) if trim_by else None
-        if trimmed and len(trimmed.vocabulary) > _WORTH_TRIMMING * len(source.vocabulary):
-            trimmed = None
-        progress.status("Probing each width and depth")
-        prospects = survey(source, trimmed, sample.pairs, kind.precisions, bool(budget.latency_ms))
-        trials = Trials(
-            checkpoint=_argument(source),
-            target=kind.name,
+        validate_on, trim_by = assign_corpora(locations(corpus), layout, kept, progress)
+        options = ExportOptions(
+            targets=[kind.name],
             directions=named,
+            trim_vocabulary=trim_by,
             validate_on=validate_on,
-            trim_by=trim_by,
             layout=layout,
-            pairs=sample.pairs,
-            budget=budget,
-            machine=timer,
-            threads=threads,
+            gate=gate,
             out=place,
         )
+        exporter = Exporter.of(source, options, progress)
+        assert exporter.validator
+        sample, whole = exporter.validator.sample, replace(exporter, model=source)
+        is_smaller = len(exporter.model.vocabulary) <= _WORTH_TRIMMING * len(source.vocabulary)
+        trimmed = exporter if is_smaller else None
+        progress.status("Probing each width and depth")
+        for_speed = bool(budget.latency_ms)
+        prospects = survey(
+            source, trimmed and trimmed.model, sample.pairs, kind.precisions, for_speed
+        )
+        trials = Trials(options, whole, trimmed, sample.pairs, budget, timer, threads)
         about = (source.name, kind.name, kept, budget, machine.describe(), threads)
-        empty = Fit(*about, sample.name, len(judged_pairs(sample, kind.name)))
+        empty = Fit(*about, sample.name, sum(len(sample.of(own, kind.name)) for own in kept))
         search = _Search(Planner(prospects, budget), trials, began, 60 * minutes, progress, empty)
         try:
-            result = search.run()
+            result = search.run(place)
         except (EdwardError, KeyboardInterrupt) as cause:
             if not search.so_far.candidates:
                 raise
@@ -142,8 +142,7 @@ class _Search:
     progress: Progress
     so_far: Fit
 
-    def run(self) -> Fit:
-        out = self.trials.out
+    def run(self, out: Path) -> Fit:
         with _scratch(out, "trial") as trial, _scratch(out, "best") as kept:
             for candidate in self._candidates(trial):
                 self.so_far = replace(self.so_far, candidates=[*self.so_far.candidates, candidate])
@@ -151,12 +150,15 @@ class _Search:
                     shutil.rmtree(kept, ignore_errors=True)
                     trial.rename(kept)
             result, built = self.so_far, self.so_far.candidates
+            if not built:
+                raise EdwardError(f"no candidate could be built: {[*result.errors.values()][-1]}")
             if (best := result.best) is None:
                 nearest = min(built, key=lambda c: (not c.passed, c.costs.strain(result.budget)))
                 return replace(result, nearest=nearest)
             with staged(out, "bundle", own_files) as folder:
                 shutil.copytree(kept, folder, dirs_exist_ok=True)
-        warn_if_stale(out, self.progress)
+        if has_archive(out):
+            write_archive(out)
         chosen = structs.replace(best, path=str(out))
         candidates = [chosen if each is best else each for each in built]
         return replace(result, chosen=chosen, candidates=candidates)
@@ -170,11 +172,18 @@ class _Search:
             if not prospect:
                 return
             if longest and longest > left:
-                progress.note("Out of time, with candidates left to try. --minutes gives more.")
+                progress.note("Out of time, with candidates left to try. `minutes` gives more.")
                 self.so_far = replace(self.so_far, out_of_time=True)
                 return
-            started = monotonic()
-            candidate = self.trials.run(prospect.recipe, folder, _Quiet(progress, prospect.recipe))
+            started, recipe = monotonic(), prospect.recipe
+            quiet = _Quiet(progress, recipe)
+            try:
+                exported = self.trials.build(recipe, folder, quiet)
+            except Exception as error:  # Whatever it is, it need not befall the other candidates.
+                longest = max(longest, monotonic() - started)
+                self._skip(prospect, describe_error(error, progress))
+                continue
+            candidate = self.trials.measure(recipe, exported, quiet)
             longest = max(longest, monotonic() - started)
             self.planner.record(prospect, candidate.costs, candidate.passed)
             failed = "" if candidate.passed else f" It failed: {'; '.join(candidate.failures)}."
@@ -183,10 +192,17 @@ class _Search:
             )
             yield candidate
 
+    def _skip(self, prospect: Prospect, cause: str) -> None:
+        self.planner.skip(prospect)
+        self.so_far = replace(
+            self.so_far, errors={**self.so_far.errors, str(prospect.recipe): cause}
+        )
+        self.progress.note(f"Skipped {prospect.recipe}: {cause.splitlines()[0]}")
+
 
 @contextmanager
 def _scratch(out: Path, role: str) -> Iterator[Path]:
-    """Beside `out`, so that a manifest's way to its checkpoint stays right. Hold `locked(out)`."""
+    """Beside `out`, on the disk that must have room for it. Hold `locked(out)`."""
     place = out.resolve()
     folder = place.with_name(f".{place.name}.edward-{role}")
     shutil.rmtree(folder, ignore_errors=True)  # After a run that was killed.
@@ -222,14 +238,6 @@ def _stopped(so_far: Fit, cause: BaseException, save: str | Path | None) -> Base
     return KeyboardInterrupt(f"For the best so far: {result.best.command}" if result.best else "")
 
 
-def _argument(source: Checkpoint) -> str:
-    """As a command line must spell it: a folder may be called starter, or begin with a dash."""
-    if is_starter(source.path):
-        return "starter"
-    path = str(source.path)
-    return f"./{path}" if path == "starter" or path.startswith("-") else path
-
-
 def _timer(
     machine: OpenDevice, target: str, budget: Costs, progress: Progress
 ) -> OpenDevice | None:
@@ -239,38 +247,13 @@ def _timer(
     if obstacle and (is_timed or machine is not host):
         raise EdwardError(
             f"{target} cannot be timed there: {obstacle}.\n"
-            "Choose another --target, or give only --max-size and no --device."
+            "Choose another `target`, or give only `max_size` and no `device`."
         )
     if is_timed and machine.describe().emulated:
         progress.note("Warning: the device is emulated, so the choice says nothing of a phone.")
     if budget.latency_ms and machine is host and host.is_busy():
         progress.note("Warning: this machine is busy, so bundles will seem slower than they are.")
     return None if obstacle else machine
-
-
-def _uses(
-    location: str | Path, layout: Layout | None, directions: Sequence[str], progress: Progress
-) -> tuple[str | Path | None, str | Path | None]:
-    """The corpus as what to score on and what to trim by. No sentence serves for both."""
-    corpus = open_corpus(location, layout, directions)
-    if corpus.is_test_set:
-        raise EdwardError(
-            f"{location} is named as a test set, and a choice made on it would spoil it.\n"
-            "Give a corpus with a valid or a train split."
-        )
-    shared = shared_directions(corpus, directions)
-    if None in corpus.splits:
-        is_large = any(islice(corpus.pairs(None, shared[0]), _MOST_SCORED, None))
-        scores, trims = not is_large, is_large
-    else:
-        scores, trims = corpus.has("valid"), corpus.has("train")
-    if trims and (missing := [direction for direction in directions if direction not in shared]):
-        progress.note(
-            f"{location} has no {' or '.join(missing)}, so the vocabulary stays whole. "
-            f"To trim it, add --direction {','.join(shared)}."
-        )
-        trims = False
-    return location if scores else None, location if trims else None
 
 
 def _name(source: Checkpoint, target: str, directions: Sequence[str], budget: Costs) -> str:

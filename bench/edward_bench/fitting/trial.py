@@ -3,7 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,11 +12,15 @@ from edward.data.read.corpus import SamplePair
 from edward.data.read.layout import Layout
 from edward.inference.dials import Dials
 from edward.progress import Progress
+from edward.store.checkpoint import Checkpoint
+from edward.store.locations import is_starter
 from edward_bench.devices import OpenDevice
 from edward_bench.devices.results import OnDevice, PhoneProfile
 from edward_bench.fitting.budget import Costs
 from edward_bench.fitting.recipes import Recipe
-from edward_export import export
+from edward_export.gate.sample import locations
+from edward_export.pipeline import Exported, Exporter
+from edward_export.plan import ExportOptions, plan
 from edward_runtime.profile import Job, Latency, Profile
 
 _TIMED_SENTENCES = 100
@@ -53,41 +57,30 @@ class Candidate(Struct, frozen=True, kw_only=True):
         return Costs(self.bytes, self.peak_rss_bytes, p90)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Trials:
     """What all candidates have in common."""
 
-    checkpoint: str
-    target: str
-    directions: Sequence[str]
-    """Those that were asked for; none for all."""
-    validate_on: str | Path | None
-    trim_by: str | Path | None
-    layout: Layout | None
+    options: ExportOptions
+    """With the corpora to trim by, and the place of the bundle that is chosen."""
+    whole: Exporter
+    trimmed: Exporter | None
     pairs: Sequence[SamplePair]
     budget: Costs
     machine: OpenDevice | None
     threads: int
-    out: Path
 
-    def run(self, recipe: Recipe, folder: Path, progress: Progress) -> Candidate:
-        [exported] = export(
-            self.checkpoint,
-            widths=[recipe.width],
-            targets=[self.target],
-            precisions=[recipe.precision],
-            directions=self.directions,
-            shortlist=recipe.shortlist,
-            dials=Dials(decoder_layers=recipe.decoder_layers),
-            trim_vocabulary=self.trim_by if recipe.trimmed else None,
-            validate_on=self.validate_on,
-            layout=self.layout,
-            out=folder,
-            progress=progress,
-        )
+    def build(self, recipe: Recipe, folder: Path, progress: Progress) -> Exported:
+        exporter = self.trimmed if recipe.trimmed and self.trimmed else self.whole
+        [spec] = plan(
+            exporter.source, replace(self._options(recipe), out=folder), progress
+        ).values()
+        return exporter.build(spec, folder, progress)
+
+    def measure(self, recipe: Recipe, exported: Exported, progress: Progress) -> Candidate:
         verdict = exported.validation
         assert verdict
-        profiles = list(self._profiles(folder, progress)) if verdict.passed else []
+        profiles = list(self._profiles(exported.path, progress)) if exported.path else []
         slowest = max((p.latency_ms for p in profiles), key=lambda ms: ms.p90, default=None)
         runs = [profile.on_device for profile in profiles if isinstance(profile, PhoneProfile)]
         worst = max(runs, key=lambda run: (not run.agreement.passed, run.throttled), default=None)
@@ -108,7 +101,7 @@ class Trials:
             failures=failures,
             passed=not failures,
             fits=not failures and costs.strain(self.budget) <= 1,
-            command=self._command(recipe, exported.routing),
+            command=_command(self.whole.source, self._options(recipe)),
         )
 
     def _profiles(self, bundle: Path, progress: Progress) -> Iterator[Profile]:
@@ -120,24 +113,44 @@ class Trials:
             spread = own[:: math.ceil(len(own) / _TIMED_SENTENCES)]
             yield self.machine.profile(Job(str(bundle), spread, direction, self.threads, 1))
 
-    def _command(self, recipe: Recipe, routing: str) -> str:
-        layout = self.layout or Layout()
-        options = {
-            "width": recipe.width,
-            "target": self.target,
-            "precision": recipe.precision,
-            "routing": routing,
-            "direction": ",".join(self.directions),
-            "decoder-layers": recipe.decoder_layers,
-            "shortlist": recipe.shortlist,
-            "trim-vocabulary": recipe.trimmed and self.trim_by,
-            "validate-on": self.validate_on,
-            "columns": ",".join(layout.columns),
-            "separator": "tab" if layout.separator == "\t" else layout.separator,
-            "quotes": layout.quotes,
-            "out": self.out,
-        }
-        words = ["edward", "export", self.checkpoint]
-        for flag, text in ((flag, str(value)) for flag, value in options.items() if value):
-            words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
-        return shlex.join(words)
+    def _options(self, recipe: Recipe) -> ExportOptions:
+        return replace(
+            self.options,
+            widths=[recipe.width],
+            precisions=[recipe.precision],
+            shortlist=recipe.shortlist,
+            dials=Dials(decoder_layers=recipe.decoder_layers),
+            trim_vocabulary=self.options.trim_vocabulary if recipe.trimmed else None,
+        )
+
+
+def _command(source: Checkpoint, options: ExportOptions) -> str:
+    layout = options.layout or Layout()
+    flags = [
+        ("width", options.widths[0]),
+        ("target", options.targets[0]),
+        ("precision", options.precisions[0]),
+        ("direction", ",".join(options.directions)),
+        ("decoder-layers", options.dials.decoder_layers),
+        ("shortlist", options.shortlist),
+        *(("trim-vocabulary", place) for place in locations(options.trim_vocabulary)),
+        *(("validate-on", place) for place in locations(options.validate_on)),
+        ("min-chrf", options.gate.min_chrf),
+        ("columns", ",".join(layout.columns)),
+        ("separator", "tab" if layout.separator == "\t" else layout.separator),
+        ("quotes", layout.quotes),
+        ("encoding", layout.encoding),
+        ("out", options.out),
+    ]
+    words = ["edward", "export", _argument(source)]
+    for flag, text in ((flag, str(value)) for flag, value in flags if value not in (None, "")):
+        words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+    return shlex.join(words)
+
+
+def _argument(source: Checkpoint) -> str:
+    """As a command line must spell it: a folder may be called starter, or begin with a dash."""
+    if is_starter(source.path):
+        return "starter"
+    path = str(source.path)
+    return f"./{path}" if path == "starter" or path.startswith("-") else path

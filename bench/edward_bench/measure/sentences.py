@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from itertools import islice, repeat, zip_longest
 from pathlib import Path
 
+from edward.data import samples
 from edward.data.read.corpus import open_corpus
 from edward.progress import Progress
 from edward.starter import sample_sentences
 from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_vocabulary
+from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.lines import read_lines
 
@@ -55,13 +57,13 @@ def read_text(
 
 
 def default_text(bundle: Bundle, direction: str) -> Text:
-    """The packaged sentences if they are in its source language, or else its checkpoint's."""
+    """The starter's sentences if they are in its language, its checkpoint's, or the packaged."""
     packaged = open_corpus(SAMPLE_CORPUS)
     if sentences := sample_sentences(direction):
         pairs = packaged.pairs("valid", direction) if packaged.gives(direction) else ()
         return Text(sentences, [target for _, target in pairs])
 
-    from edward_export.gate.validation import (
+    from edward_export.gate.origin import (
         find_origin,  # Brings in torch, which is rarely needed.
     )
 
@@ -69,6 +71,9 @@ def default_text(bundle: Bundle, direction: str) -> Text:
         own = [pair for pair in find_origin(bundle).sample if pair.direction == direction]
     except EdwardError:
         own = []
+    own = own or samples.sample_pairs(direction)
+    if not own and (sentences := samples.sample_sentences(languages_of(direction)[0])):
+        return Text(sentences, [])
     if not own:
         raise EdwardError(
             f"there are no {direction} sentences at hand to measure {bundle.path} with.\n"

@@ -4,20 +4,15 @@ import hashlib
 import shutil
 import stat
 import struct
-from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from typing import IO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from msgspec.structs import replace
-
-from edward.progress import Progress
 from edward.store.atomic import locked, staged_file
-from edward_runtime.bundle.bundle import Bundle, read_manifest
-from edward_runtime.bundle.documents import format_document
-from edward_runtime.bundle.manifest import MANIFEST_FILE, Manifest
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.manifest import MANIFEST_FILE
 from edward_runtime.errors import EdwardError
 
 _COMMENT = b"EDWARD bundle"  # Tells an archive that may be replaced from anyone else's zip.
@@ -57,7 +52,7 @@ def write_archive(bundle: str | Path) -> Archive:
     """
     opened = Bundle.open(bundle)
     out = archive_path(opened.path)
-    manifest = _portable(opened.manifest)
+    manifest = opened.path.joinpath(MANIFEST_FILE).read_bytes()
     with locked(out), staged_file(out) as partial, ZipFile(partial, "w") as archive:
         archive.comment = _COMMENT
         _add(archive, MANIFEST_FILE, len(manifest), BytesIO(manifest))
@@ -69,25 +64,13 @@ def write_archive(bundle: str | Path) -> Archive:
     return Archive(out, out.stat().st_size, digest, hashlib.sha256(manifest).hexdigest())
 
 
-def warn_if_stale(bundle: Path, progress: Progress) -> None:
-    """An earlier export's archive is the user's to delete, but must not be shipped unawares."""
-    if not _is_archive(out := _beside(bundle)):
-        return
-    with suppress(KeyError, *_UNREADABLE), ZipFile(out) as archive:
-        if archive.read(MANIFEST_FILE) == _portable(read_manifest(bundle)):
-            return
-    progress.note(f"Warning: {out} still holds an earlier export. Add `archive` to replace it.")
+def has_archive(bundle: Path) -> bool:
+    return _is_archive(_beside(bundle))
 
 
 def _beside(bundle: Path) -> Path:
     folder = bundle if bundle.name not in ("", "..") else bundle.resolve()
     return folder.with_name(f"{folder.name}.zip")
-
-
-def _portable(manifest: Manifest) -> bytes:
-    # The checkpoint's location names the exporter's folders, and differs from place to place.
-    origin = replace(manifest.checkpoint, location=None)
-    return format_document(replace(manifest, checkpoint=origin))
 
 
 def _add(archive: ZipFile, name: str, size: int, content: IO[bytes]) -> None:

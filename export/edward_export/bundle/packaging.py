@@ -1,15 +1,14 @@
 """What a bundle holds beside its graphs: tables, manifest, golden texts and README."""
 
-import os
 from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 
 import msgspec
 
+from edward.data.samples import sample_sentences
 from edward.inference.dials import Dials
 from edward.inference.text_rules import text_rules
 from edward.inspect import measured_size
-from edward.starter import sample_sentences
 from edward.store.checkpoint import (
     SEGMENTER_FILES,
     SHORTLIST_FILE,
@@ -17,7 +16,6 @@ from edward.store.checkpoint import (
     Checkpoint,
     write_vocabulary,
 )
-from edward.store.locations import is_starter
 from edward_export.bundle.readme import bundle_readme
 from edward_export.spec import BundleSpec, wants_roster
 from edward_export.targets import Lowered
@@ -35,6 +33,7 @@ from edward_runtime.bundle.manifest import (
     Validation,
     VariantInfo,
 )
+from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon, format_lexicons
 from edward_runtime.translator import Translator
@@ -90,7 +89,7 @@ def package(
         shortlist=shortlist,
         roster=_roster(spec.dials, checkpoint.model.config.check_depth(spec.dials.decoder_layers)),
         delegation=lowered.delegation,
-        checkpoint=Origin(checkpoint.name, checkpoint.sha256, _location(checkpoint, folder)),
+        checkpoint=Origin(checkpoint.name, checkpoint.sha256),
         licence=checkpoint.description.licence,
         credits=checkpoint.description.credits,
         training_pairs={own: trained_on[own] for own in spec.directions if own in trained_on},
@@ -153,7 +152,8 @@ def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
     search = load_search(bundle)
     translator = Translator.of(bundle, search)
     for index, direction in enumerate(translator.directions):
-        for text in (*sample_sentences(direction)[:_GOLDEN_SENTENCES], *_GOLDEN_TEXTS):
+        sentences = sample_sentences(languages_of(direction)[0])
+        for text in (*sentences[:_GOLDEN_SENTENCES], *_GOLDEN_TEXTS):
             source_ids = search.vocabulary.encode(text)
             if len(source_ids) <= search.longest_source:
                 yield {
@@ -163,10 +163,3 @@ def _golden(bundle: Bundle) -> Iterator[dict[str, object]]:
                     "output_ids": search.run([source_ids], index)[0],
                     "translation": translator.translate(text, direction),
                 }
-
-
-def _location(checkpoint: Checkpoint, folder: Path) -> str | None:
-    if is_starter(checkpoint.path):
-        return None
-    relative = Path(os.path.relpath(checkpoint.path.resolve(), folder.resolve()))
-    return relative.as_posix()

@@ -2,6 +2,7 @@
 
 import re
 
+from edward.evaluate.significance import FEW_SENTENCES
 from edward.inspect import describe_cuts
 from edward_runtime.bundle.manifest import Manifest, Validation
 
@@ -43,18 +44,22 @@ token ids and translations, to check an integration against.
 def _quality(validation: Validation | None) -> str:
     if validation is None:
         return "Not measured: this bundle was exported without validation."
+    rows = "\n".join(
+        f"| {_as_text(direction)} | {own.sentences:,} | {own.bleu:.1f} | {own.chrf:.1f} "
+        f"| {own.chrf_delta:+.2f} | {own.total_chrf_delta:+.2f} | {own.identical_fraction:.1%} "
+        f"| {own.top1_agreement:.1%} | {own.collapsed} of {own.long_sentences} |"
+        for direction, own in validation.directions.items()
+    )
+    is_rough = any(own.sentences < FEW_SENTENCES for own in validation.directions.values())
+    caution = " So few show that the bundle works, but not how well." if is_rough else ""
     return f"""\
 Greedy search on {validation.sentences:,} sentences of {_as_text(validation.corpus)}, run with \
-{validation.executed_with} on the exporting machine.
+{validation.executed_with} on the exporting machine.{caution}
 
-| Figure | Value |
-|---|---|
-| BLEU | {validation.bleu:.1f} |
-| chrF | {validation.chrf:.1f} |
-| chrF against PyTorch with the same cut | {validation.chrf_delta:+.2f} |
-| chrF against the uncut model | {validation.total_chrf_delta:+.2f} |
-| Translations identical to PyTorch's | {validation.identical_fraction:.1%} |
-| Top-1 agreement with PyTorch | {validation.top1_agreement:.1%} |"""
+| Direction | Sentences | BLEU | chrF | Against PyTorch | Against the uncut model | Identical \
+| Top-1 agreement | Long sentences collapsed |
+|---|---|---|---|---|---|---|---|---|
+{rows}"""
 
 
 def _paragraphs(*texts: str) -> str:

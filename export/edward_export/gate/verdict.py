@@ -1,53 +1,23 @@
-"""The validation gate: whether a bundle translates like its reference."""
+"""Whether a bundle translates like its reference, and well enough to ship."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
 from msgspec import structs
 
 from edward.evaluate.metrics import bleu, chrf
-from edward.evaluate.significance import chrf_differs
 from edward_export.gate.comparison import Comparison, Sentence
-from edward_runtime.bundle.manifest import Manifest, Validation
-from edward_runtime.errors import EdwardError
+from edward_export.gate.expert_error import beyond_noise
+from edward_export.gate.limits import Gate
+from edward_runtime.bundle.manifest import Validation
 
 _CLOSE_LOGITS = 0.99
 _WORST_SHOWN = 3
-
-
-@dataclass(frozen=True, kw_only=True)
-class Gate:
-    """Limits for a bundle. One left at None takes its default for the bundle's precision."""
-
-    min_identical: float | None = None
-    """The share of translations that equal the reference's."""
-    min_agreement: float | None = None
-    """The share of tokens where both models would choose the same one."""
-    logit_tolerance: float | None = None
-    """99% of tokens must have all their logits within this of the reference's."""
-    max_kl: float | None = None
-    """The median KL divergence for a token. A broken graph can still pick the same words."""
-    max_chrf_loss: float | None = None
-    """Against the reference, and only where a paired bootstrap says that it is not noise."""
-    max_drop: float | None = None
-    """The chrF lost against the uncut model, by the cut and the export together."""
-
-    def __post_init__(self) -> None:
-        for name, limit in vars(self).items():
-            most = 1 if name.startswith("min_") else math.inf
-            if limit is not None and not 0 <= limit <= most:
-                allowed = "a fraction from 0 to 1" if most == 1 else "zero or more"
-                raise EdwardError(f"`{name}` cannot be {limit}.\nGive {allowed}.")
-
-
-DEFAULT_GATES = {
-    "fp32": Gate(min_identical=0.99, logit_tolerance=1e-3, max_kl=1e-5),
-    "fp16": Gate(min_agreement=0.99, max_kl=3e-4),
-    "int8": Gate(min_agreement=0.95, max_chrf_loss=0.5, max_kl=3e-3),
-    "int4": Gate(min_agreement=0.90, max_chrf_loss=1.0, max_kl=2e-2),
-}
+_LEAST_CHRF, _ABOVE_CHANCE = 10, 2
+_LONG_WORDS, _COLLAPSED_CHRF = 15, 35
+_SIGN_FLIPS, _LEVEL = 2000, 0.025
 
 
 class Verdict(Validation, frozen=True, kw_only=True):
@@ -59,57 +29,65 @@ class Verdict(Validation, frozen=True, kw_only=True):
         return Validation(**{name: getattr(self, name) for name in Validation.__struct_fields__})
 
 
-def default_gate(manifest: Manifest) -> Gate:
-    gate, loose = DEFAULT_GATES[manifest.precision], DEFAULT_GATES["int4"]
-    if not manifest.shortlist:
-        return gate
-    # A list changes translations as int4 does, but not the logits of the words that are on it,
-    # unless they are a roster's, whose routings each share out their probability among them.
-    return Gate(
-        min_agreement=loose.min_agreement,
-        max_chrf_loss=loose.max_chrf_loss,
-        logit_tolerance=None if manifest.roster else gate.logit_tolerance,
-        max_kl=gate.max_kl,
+def judge_each(comparisons: Mapping[str, Comparison], gate: Gate, corpus: str) -> Verdict:
+    """Each direction must pass on its own. The figures at the top are of all together."""
+    verdicts = {direction: judge(own, gate, corpus) for direction, own in comparisons.items()}
+    failures = tuple(
+        f"{failure}, in {direction}" if len(verdicts) > 1 else failure
+        for direction, verdict in verdicts.items()
+        for failure in verdict.failures
+    )
+    return structs.replace(
+        _measure(list(comparisons.values()), gate, corpus),
+        passed=not failures,
+        failures=failures,
+        directions={direction: verdict.figures() for direction, verdict in verdicts.items()},
     )
 
 
-def judge(comparison: Comparison, defaults: Gate, overrides: Gate, corpus: str) -> Verdict:
-    given = {name: limit for name, limit in vars(overrides).items() if limit is not None}
-    gate = replace(defaults, **given)
-    measured = _measure(comparison, gate.logit_tolerance, corpus)
-    failures = tuple(_failures(measured, gate, comparison.sentences))
+def judge(comparison: Comparison, gate: Gate, corpus: str) -> Verdict:
+    measured = _measure([comparison], gate, corpus)
+    failures = (
+        *_token_failures(measured, gate, comparison),
+        *_text_failures(measured, gate, comparison),
+    )
     return structs.replace(measured, passed=not failures, failures=failures)
 
 
-def _measure(comparison: Comparison, tolerance: float | None, corpus: str) -> Verdict:
-    sentences = comparison.sentences
+def _measure(comparisons: Sequence[Comparison], gate: Gate, corpus: str) -> Verdict:
+    sentences = [sentence for each in comparisons for sentence in each.sentences]
     own, reference, uncut, targets = _columns(sentences)
-    own_chrf, reference_chrf, uncut_chrf = (chrf(o, targets) for o in (own, reference, uncut))
-    own_bleu, reference_bleu = _mean_bleu(sentences)
-    changed = [sentence for sentence in sentences if sentence.bundle != sentence.reference]
-    finite = np.isfinite(comparison.logit_error).all()
-    close = np.less_equal(comparison.logit_error, 1e-3 if tolerance is None else tolerance)
+    scores = {outputs: chrf(outputs, targets) for outputs in {own, reference, uncut}}
+    own_bleu, reference_bleu = map(fmean, zip(*map(_bleu, comparisons), strict=True))
+    likeness = {s: chrf([s.bundle], [s.reference]) for s in sentences if s.bundle != s.reference}
+    long = [sentence for sentence in sentences if _is_long(sentence)]
+    same_top1, logit_error, kl = np.hstack(
+        [[c.same_top1, c.logit_error, c.kl] for c in comparisons]
+    )
+    tolerance = 1e-3 if gate.logit_tolerance is None else gate.logit_tolerance
     return Verdict(
         passed=False,
         failures=(),
-        executed_with=comparison.executed_with,
+        executed_with=comparisons[0].executed_with,
         corpus=corpus,
         sentences=len(sentences),
-        identical_fraction=1 - len(changed) / len(sentences),
-        top1_agreement=float(np.mean(comparison.same_top1)),
-        close_logits_fraction=float(close.mean()),
-        median_kl=max(0.0, float(np.median(comparison.kl))) if finite else None,
-        chrf=own_chrf,
+        identical_fraction=fmean(sentence not in likeness for sentence in sentences),
+        top1_agreement=float(same_top1.mean()),
+        close_logits_fraction=float(np.mean(logit_error <= tolerance)),
+        median_kl=max(0.0, float(np.median(kl))) if np.isfinite(logit_error).all() else None,
+        chrf=scores[own],
         bleu=own_bleu,
-        chrf_delta=own_chrf - reference_chrf,
+        chrf_delta=scores[own] - scores[reference],
         bleu_delta=own_bleu - reference_bleu,
-        cut_chrf_delta=reference_chrf - uncut_chrf,
-        total_chrf_delta=own_chrf - uncut_chrf,
-        worst=tuple(sorted(changed, key=lambda s: chrf([s.bundle], [s.reference]))[:_WORST_SHOWN]),
+        cut_chrf_delta=scores[reference] - scores[uncut],
+        total_chrf_delta=scores[own] - scores[uncut],
+        long_sentences=len(long),
+        collapsed=sum(_differs(s.bundle, s.reference) for s in long),
+        worst=tuple(sorted(likeness, key=likeness.__getitem__)[:_WORST_SHOWN]),
     )
 
 
-def _failures(measured: Verdict, gate: Gate, sentences: list[Sentence]) -> Iterator[str]:
+def _token_failures(measured: Verdict, gate: Gate, comparison: Comparison) -> Iterator[str]:
     close_limit = None if gate.logit_tolerance is None else _CLOSE_LOGITS
     for what, share, least in (
         ("translations identical", measured.identical_fraction, gate.min_identical),
@@ -124,27 +102,81 @@ def _failures(measured: Verdict, gate: Gate, sentences: list[Sentence]) -> Itera
     elif gate.max_kl is not None and measured.median_kl > gate.max_kl:
         yield f"median KL divergence: {measured.median_kl:.2g}, above {gate.max_kl:g}"
 
-    own, reference, _, targets = _columns(sentences)
-    lost, dropped = -measured.chrf_delta, -measured.total_chrf_delta
-    too_low = gate.max_chrf_loss is not None and lost > gate.max_chrf_loss
-    if too_low and chrf_differs(own, reference, targets):
-        yield f"chrF lost against the reference: {lost:.2f}, above {gate.max_chrf_loss:g}"
-    if gate.max_drop is not None and dropped > gate.max_drop:
+    if (most := gate.max_expert_error) is not None:
+        for stack, errors in comparison.expert_error.items():
+            if error := beyond_noise(errors, most):
+                yield f"error in the {stack}'s experts: {error:+.1%}, beyond {most:.1%}"
+
+
+def _text_failures(measured: Verdict, gate: Gate, comparison: Comparison) -> Iterator[str]:
+    floor = _default_floor(comparison.sentences) if gate.min_chrf is None else gate.min_chrf
+    if measured.chrf < floor:
+        yield f"chrF: {measured.chrf:.1f}, below the floor of {floor:.3g} (`min_chrf`)"
+
+    # Where the reference is itself lost, any rounding sends it another way, and nothing is lost.
+    long = [sentence for sentence in comparison.sentences if _is_long(sentence)]
+    spoilt = sum(
+        _differs(s.bundle, s.reference) and not _differs(s.reference, s.pair.target) for s in long
+    )
+    if gate.max_collapsed is not None and spoilt > (
+        most := math.ceil(gate.max_collapsed * len(long))
+    ):
+        yield f"collapsed where the reference is right: {spoilt:,} of {len(long):,}, above {most:,}"
+
+    baselines = {"the reference": comparison.sentences, "the whole vocabulary": comparison.unseen}
+    for baseline, sentences in baselines.items():
+        if sentences and gate.max_chrf_loss is not None:
+            own, reference, _, targets = _columns(sentences)
+            lost = chrf(reference, targets) - chrf(own, targets)
+            if lost > gate.max_chrf_loss and _is_worse(sentences):
+                yield f"chrF lost against {baseline}: {lost:.2f}, above {gate.max_chrf_loss:g}"
+
+    if gate.max_drop is not None and (dropped := -measured.total_chrf_delta) > gate.max_drop:
         yield f"chrF lost against the uncut model: {dropped:.2f}, above {gate.max_drop:g}"
 
 
-def _columns(sentences: list[Sentence]) -> list[tuple[str, ...]]:
+def _default_floor(sentences: Sequence[Sentence]) -> float:
+    """Any text shares letters with any other, so chance is the score on the wrong sentences."""
+    own, _, _, targets = _columns(sentences)
+    wrong = [(a, b) for a, right, b in zip(own, targets, targets[1:], strict=False) if b != right]
+    chance = chrf(*zip(*wrong, strict=True)) if wrong else 0
+    return max(_LEAST_CHRF, chance + _ABOVE_CHANCE)
+
+
+def _is_worse(sentences: Sequence[Sentence]) -> bool:
+    """By a permutation test, which unlike a bootstrap is not fooled by two or three changes."""
+    loss_n = np.array(
+        [
+            (chrf([s.reference], [s.pair.target]) - chrf([s.bundle], [s.pair.target]))
+            * len(s.pair.target)
+            for s in sentences
+            if s.bundle != s.reference
+        ]
+    )
+    is_swapped_kn = np.random.default_rng(0).integers(
+        2, size=(_SIGN_FLIPS, len(loss_n)), dtype=bool
+    )
+    # Swapping some sentences' two translations leaves as great a loss only if those were gains.
+    return bool(np.mean(is_swapped_kn @ loss_n <= 0) < _LEVEL)
+
+
+def _differs(text: str, other: str) -> bool:
+    return text != other and chrf([text], [other]) < _COLLAPSED_CHRF
+
+
+def _is_long(sentence: Sentence) -> bool:
+    """By either side, since some scripts have no spaces."""
+    pair = sentence.pair
+    return max(len(pair.source.split()), len(pair.target.split())) >= _LONG_WORDS
+
+
+def _columns(sentences: Sequence[Sentence]) -> list[tuple[str, ...]]:
     return list(
         zip(*((s.bundle, s.reference, s.uncut, s.pair.target) for s in sentences), strict=True)
     )
 
 
-def _mean_bleu(sentences: list[Sentence]) -> list[float]:
-    """Of the bundle and of the reference, averaged over directions."""
-    scores = []
-    for direction in dict.fromkeys(sentence.pair.direction for sentence in sentences):
-        own, reference, _, targets = _columns(
-            [s for s in sentences if s.pair.direction == direction]
-        )
-        scores.append([bleu(own, targets, direction), bleu(reference, targets, direction)])
-    return np.mean(scores, axis=0).tolist()
+def _bleu(comparison: Comparison) -> tuple[float, float]:
+    own, reference, _, targets = _columns(comparison.sentences)
+    direction = comparison.sentences[0].pair.direction
+    return bleu(own, targets, direction), bleu(reference, targets, direction)

@@ -1,6 +1,7 @@
 """From a checkpoint's shortlist to a bundle's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,14 +33,25 @@ def stored_lexicons(checkpoint: Checkpoint, vocabulary: Vocabulary) -> dict[str,
     lexicons, whole = read_lexicons(checkpoint.path), checkpoint.vocabulary
     if vocabulary is whole:
         return lexicons
-    return {own: _renumbered(lexicon, whole, vocabulary) for own, lexicon in lexicons.items()}
+    kept = kept_ids(whole, vocabulary)
+    return {own: _renumbered(lexicon, *kept) for own, lexicon in lexicons.items()}
 
 
-def _renumbered(lexicon: Lexicon, whole: Vocabulary, trimmed: Vocabulary) -> Lexicon:
-    """Without the pieces that were trimmed away."""
-    id_v = np.full(len(whole) + 1, -1, np.int32)
-    id_v[[*kept_ids(whole, trimmed), len(whole)]] = np.arange(len(trimmed) + 1)
-    moved = Lexicon(len(trimmed), id_v[lexicon.row_n], id_v[lexicon.word_n], lexicon.weight_n)
+def _renumbered(lexicon: Lexicon, sources: Sequence[int], targets: Sequence[int]) -> Lexicon:
+    """With only these of its pieces."""
+    row_v, word_v = (
+        np.full(lexicon.pieces + 1, -1, np.int32),
+        np.full(lexicon.columns, -1, np.int32),
+    )
+    row_v[[*sources, lexicon.pieces]] = np.arange(len(sources) + 1)
+    word_v[targets] = np.arange(len(targets))
+    moved = replace(
+        lexicon,
+        pieces=len(sources),
+        row_n=row_v[lexicon.row_n],
+        word_n=word_v[lexicon.word_n],
+        target_pieces=lexicon.target_pieces and len(targets),
+    )
     return moved.where((moved.row_n >= 0) & (moved.word_n >= 0))
 
 

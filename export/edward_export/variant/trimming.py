@@ -1,120 +1,164 @@
-"""Dropping the pieces of a vocabulary that some directions never use."""
+"""Dropping the pieces of a vocabulary that some directions hardly use."""
 
-from collections.abc import Collection, Sequence, Set
+import math
+from collections import Counter
+from collections.abc import Sequence, Set
 from dataclasses import replace
-from pathlib import Path
 
 from msgspec import structs
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 from edward.data.prepare.vocabulary import stand_ins
-from edward.data.read.corpus import Layout, open_corpus
-from edward.progress import Progress
-from edward.store.checkpoint import Checkpoint, with_weights
-from edward_runtime.errors import EdwardError
+from edward.data.read.corpus import SamplePair
+from edward.evaluate.metrics import chrf
+from edward.inference.reference import reference_search
+from edward.store.checkpoint import Checkpoint, vocabulary_files, with_weights
+from edward_export.variant.usage import Usage, rest_needed
+from edward_runtime.search.search import length_batches
 from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
-_BY_PIECE = ("embedding.tokens", "embedding.untied", "embedding.bias")
-_TOLERABLE_LOSS = 0.02
+_BY_TARGET_PIECE = ("embedding.tokens", "embedding.untied", "embedding.bias")
+_BY_SOURCE_PIECE = "embedding.source_tokens"
+# The shares of tokens to try going without. A hundredth of them costs 0.7 to 2 chrF.
+_MISSED_FOR_A_CHRF = (0.005, 0.002, 0.0005)
+_MOST_TRANSLATED = 300
 
 
 def trim(
-    checkpoint: Checkpoint,
-    directions: Sequence[str],
-    location: str | Path,
-    layout: Layout | None,
-    progress: Progress,
+    checkpoint: Checkpoint, usage: Usage, unseen: Sequence[SamplePair], max_chrf_loss: float
 ) -> Checkpoint:
-    """The model with the pieces of a corpus's train split, and those that spell any other text."""
-    corpus, vocabulary = open_corpus(location, layout, directions, progress), checkpoint.vocabulary
-    if missing := [direction for direction in directions if not corpus.gives(direction)]:
-        raise EdwardError(
-            f"{location} has no {' or '.join(missing)}, whose words would all be dropped.\n"
-            "Keep only the directions that it has, with `directions`, or give another corpus."
-        )
-    used, target_side = set[int](), vocabulary.target
-    for direction in directions:
-        progress.status(f"Finding the pieces that {direction} uses")
-        pairs = 0
-        for source, target in corpus.pairs("train", direction):
-            used.update(vocabulary.encode(source), target_side.encode(target))
-            pairs += 1
-        if not pairs:
-            raise EdwardError(f"{location} has no {direction} pairs.\nCheck its files.")
-    needed = _needed(vocabulary, used)
-    trimmed = _keeping(checkpoint, needed)
-    progress.note(f"Keeping {len(trimmed.vocabulary):,} of {len(vocabulary):,} pieces.")
-    if (lost := _lost_share(checkpoint, directions, needed)) > _TOLERABLE_LOSS:
-        progress.note(
-            f"Warning: {lost:.0%} of the tokens in the validation sample are among the dropped, so "
-            f"text unlike {location} will suffer.\nTrim with a larger corpus. The cost shows under "
-            "'vs uncut', and only --max-drop limits it."
-        )
-    return trimmed
+    """The model with the pieces of `usage`, and more until it translates `unseen` as well.
+
+    It aims at half of the loss that is allowed, since other text may lose more.
+    """
+    by_direction: dict[str, list[SamplePair]] = {}
+    for pair in unseen:
+        by_direction.setdefault(pair.direction, []).append(pair)
+    others = [Usage.of(checkpoint.vocabulary, pairs) for pairs in by_direction.values()]
+    least = [(own, _chrf(checkpoint, own) - max_chrf_loss / 2) for own in by_direction.values()]
+    for missed in _MISSED_FOR_A_CHRF:
+        trimmed = _covering(checkpoint, usage, others, missed * max_chrf_loss)
+        if all(_chrf(trimmed, pairs) >= score for pairs, score in least):
+            return trimmed
+    return checkpoint
+
+
+def _chrf(checkpoint: Checkpoint, pairs: Sequence[SamplePair]) -> float:
+    """Of the widest model, on pairs of one direction."""
+    pairs = pairs[:: math.ceil(len(pairs) / _MOST_TRANSLATED)]
+    model, vocabulary = checkpoint.model, checkpoint.vocabulary
+    search = reference_search(model, vocabulary, model.config.widths[-1])
+    direction = checkpoint.directions.index(pairs[0].direction)
+    sources = [vocabulary.encode(pair.source)[: search.longest_source] for pair in pairs]
+    outputs, targets = list[str](), list[str]()
+    for rows in length_batches(sources):
+        outputs += map(vocabulary.decode, search.run([sources[row] for row in rows], direction))
+        targets += (pairs[row].target for row in rows)
+    return chrf(outputs, targets)
+
+
+def _covering(
+    checkpoint: Checkpoint, usage: Usage, others: Sequence[Usage], most_missed: float
+) -> Checkpoint:
+    """With the commonest other pieces, until text like `usage` or `others` misses few tokens."""
+    whole = checkpoint.vocabulary
+    cutters = [segmenter.serialized for segmenter in whole.segmenters]
+
+    def kept(
+        table: bytes, cut_by: Sequence[bytes], used: Counter[int], other: Sequence[Counter[int]]
+    ) -> set[str]:
+        models = [ModelProto.FromString(each) for each in cut_by or [table]]
+        spellings, needed = _spellings(table), _essential(table, whole)
+        needed.update(spellings[token] for token in used)
+        # SentencePiece scores a piece by how common it was in the model's own training text.
+        score = {entry.piece: entry.score for model in models for entry in model.pieces}
+        rest = [token for token, piece in enumerate(spellings) if piece not in needed]
+        rest.sort(key=lambda token: -score.get(spellings[token], -math.inf))
+        needed.update(spellings[at] for at in rest[: rest_needed(rest, used, other, most_missed)])
+        if any(model.trainer_spec.model_type == TrainerSpec.BPE for model in models):
+            # Merging reaches a piece only by way of its parts.
+            needed |= {p[i:j] for p in needed for j in range(len(p) + 1) for i in range(j)}
+        return needed
+
+    if whole.source_serialized is None:
+        both = kept(whole.serialized, cutters, usage.targets, [each.targets for each in others])
+        return _keeping(checkpoint, both, both)
+    return _keeping(
+        checkpoint,
+        kept(whole.source_serialized, cutters[:1], usage.sources, [o.sources for o in others]),
+        kept(whole.serialized, cutters[1:], usage.targets, [o.targets for o in others]),
+    )
 
 
 def trimmed_like(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Checkpoint:
     """The model that a bundle with this vocabulary was cut from."""
-    if vocabulary.serialized == checkpoint.vocabulary.serialized:
+    if vocabulary_files(vocabulary) == vocabulary_files(checkpoint.vocabulary):
         return checkpoint
-    return _keeping(checkpoint, set(_spellings(vocabulary.serialized)))
+    return _keeping(checkpoint, *(set(_spellings(table)) for table in _tables(vocabulary)))
 
 
-def kept_ids(whole: Vocabulary, trimmed: Vocabulary) -> list[int]:
-    """For each piece of `trimmed`, its id in `whole`."""
-    kept = set(_spellings(trimmed.serialized))
-    return [at for at, piece in enumerate(_spellings(whole.serialized)) if piece in kept]
+def kept_ids(whole: Vocabulary, trimmed: Vocabulary) -> tuple[list[int], list[int]]:
+    """For each source piece of `trimmed`, and for each target piece, its id in `whole`."""
+
+    def ids(table: bytes, smaller: bytes) -> list[int]:
+        kept = set(_spellings(smaller))
+        return [at for at, piece in enumerate(_spellings(table)) if piece in kept]
+
+    sources, targets = map(ids, _tables(whole), _tables(trimmed))
+    return sources, targets
 
 
-def _needed(vocabulary: Vocabulary, used: Collection[int]) -> set[str]:
-    table = ModelProto.FromString(vocabulary.serialized)
-    spellings = [entry.piece for entry in table.pieces]
-    letters = {piece for piece in spellings if len(piece) == 1}
-    needed = {spellings[token] for token in used}
-    needed.update(*vocabulary.prefixes)
-    for text in stand_ins(vocabulary):
-        needed.update(spellings[token] for token in vocabulary.encode(text))
-    # What the whole vocabulary could spell, the rest still can, if only letter by letter.
-    needed.update(
+def _essential(table: bytes, vocabulary: Vocabulary) -> set[str]:
+    """What the whole table could spell, these still can, if only letter by letter."""
+    entries = ModelProto.FromString(table).pieces
+    letters = {entry.piece for entry in entries if len(entry.piece) == 1}
+    essential = {
         entry.piece
-        for entry in table.pieces
+        for entry in entries
         if entry.type != entry.NORMAL or entry.piece in letters or not letters >= set(entry.piece)
-    )
-    cutters = [segmenter.serialized for segmenter in vocabulary.segmenters or [vocabulary]]
-    if any(ModelProto.FromString(c).trainer_spec.model_type == TrainerSpec.BPE for c in cutters):
-        # Merging reaches a piece only by way of its parts.
-        needed |= {p[i:j] for p in needed for j in range(len(p) + 1) for i in range(j)}
-    return needed
+    }
+    essential.update(*vocabulary.prefixes, *vocabulary.target_prefixes)
+    for side, own in zip((vocabulary.source, vocabulary.target), _tables(vocabulary), strict=True):
+        if own == table:
+            tokens = (token for text in stand_ins(vocabulary) for token in side.encode(text))
+            essential.update(entries[token].piece for token in tokens)
+    return essential
 
 
-def _lost_share(checkpoint: Checkpoint, directions: Sequence[str], kept: Set[str]) -> float:
-    whole, spellings = checkpoint.vocabulary, _spellings(checkpoint.vocabulary.serialized)
-    lost = [
-        spellings[token] not in kept
-        for pair in checkpoint.sample
-        if pair.direction in directions
-        for token in whole.encode(pair.source) + whole.target.encode(pair.target)
-    ]
-    return sum(lost) / max(1, len(lost))
-
-
-def _keeping(checkpoint: Checkpoint, kept: Set[str]) -> Checkpoint:
+def _keeping(checkpoint: Checkpoint, sources: Set[str], targets: Set[str]) -> Checkpoint:
     whole = checkpoint.vocabulary
-    dropped = set(_spellings(whole.serialized)) - kept
+    tables = _tables(whole)
+    dropped = [
+        set(_spellings(t)) - kept for t, kept in zip(tables, (sources, targets), strict=True)
+    ]
+    source_table, target_table = map(_without, tables, dropped)
+    cutters = map(_without, (segmenter.serialized for segmenter in whole.segmenters), dropped)
     vocabulary = Vocabulary(
-        _without(whole.serialized, dropped),
-        segmenters=[Segmenter(_without(s.serialized, dropped)) for s in whole.segmenters],
+        target_table,
+        segmenters=list(map(Segmenter, cutters)),
         prefixes=whole.prefixes,
+        target_prefixes=whole.target_prefixes,
+        source_serialized=None if whole.is_shared else source_table,
     )
-    rows = kept_ids(whole, vocabulary)
-    config = structs.replace(checkpoint.model.config, vocabulary_size=len(rows))
+    source_rows, target_rows = kept_ids(whole, vocabulary)
+    rows = {_BY_SOURCE_PIECE: source_rows} | dict.fromkeys(_BY_TARGET_PIECE, target_rows)
+    config = structs.replace(
+        checkpoint.model.config,
+        vocabulary_size=len(target_rows),
+        source_vocabulary_size=0 if whole.is_shared else len(source_rows),
+    )
     description = structs.replace(checkpoint.description, model=config)
     weights = {
-        name: weight[rows] if name in _BY_PIECE else weight
+        name: weight[rows[name]] if name in rows else weight
         for name, weight in checkpoint.model.state_dict().items()
     }
     model = with_weights(description, weights)
     return replace(checkpoint, description=description, model=model, vocabulary=vocabulary)
+
+
+def _tables(vocabulary: Vocabulary) -> tuple[bytes, bytes]:
+    """The sources' and the targets', which may be one."""
+    return vocabulary.source_serialized or vocabulary.serialized, vocabulary.serialized
 
 
 def _spellings(serialized: bytes) -> list[str]:

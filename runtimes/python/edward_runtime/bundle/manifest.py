@@ -148,7 +148,7 @@ class Origin(Struct, frozen=True):
     name: str
     sha256: str
     location: str | None = None
-    """Where it lay as seen from the bundle, unless it is the starter. The hash decides."""
+    """Where it lay as seen from the bundle. Only bundles of earlier releases say so."""
 
 
 class Validation(Struct, frozen=True, kw_only=True):
@@ -172,6 +172,12 @@ class Validation(Struct, frozen=True, kw_only=True):
     """The reference at this width, against the uncut model."""
     total_chrf_delta: float
     """The bundle, against the uncut model."""
+    long_sentences: int | None = None
+    """Those of 15 words or more."""
+    collapsed: int | None = None
+    """The long ones that score under 35 chrF against the reference's translation."""
+    directions: dict[str, "Validation"] = {}
+    """The same figures for each direction, which must pass on its own."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
