@@ -91,6 +91,7 @@ endfunction()
 
 if(EDWARD_RUNNER)
   add_program(edward-run runner/main.cpp runner/input.cpp)
+  target_link_libraries(edward-run PRIVATE $<$<PLATFORM_ID:Darwin>:iconv>)
 endif()
 if(EDWARD_TESTS)
   add_program(edward-stress tests/stress.cpp)

@@ -35,6 +35,24 @@ def test_one_line_comes_out_for_each_line_in(run, bundle_for):
     )
 
 
+@pytest.mark.parametrize(
+    ("saved_as", "ending", "named"),
+    [("utf-16", "\r\n", "koi8-r"), ("utf-8-sig", "\r", "latin1"), ("cp1252", "\n", "latin-1")],
+)
+def test_text_is_read_by_its_mark_or_else_its_named_encoding(saved_as, ending, named, run):
+    text, command = "fünf\n\n€ 5\n" + "€\n" * 20_000, (TINY, "--direction=de-en")
+    saved = text.replace("\n", ending).encode(saved_as)
+    done = run(*command, "--encoding", named, stdin=saved)
+    assert done.stdout == run(*command, stdin=text.encode()).stdout
+    assert done.stdout.count(b"\n") == 20_003
+
+
+def test_a_closed_stdin_is_refused(built):
+    command = ["sh", "-c", '"$@" <&-', "sh", built("native") / "edward-run", TINY]
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode == 2 and b"stdin is closed" in done.stderr
+
+
 def test_a_line_is_answered_before_the_next_is_written(built):
     command = [built("native") / "edward-run", TINY, "--direction", "de-en"]
     with subprocess.Popen(
@@ -64,6 +82,10 @@ def test_a_line_is_answered_before_the_next_is_written(built):
         ([TINY, "--direction=de-en"], b"eins\n\xed\xa0\xbd\n", "line 2 of the input is not"),
         ([TINY, "--direction=de-en"], b"eins\n\xc0\x80\n", "line 2 of the input is not"),
         ([TINY, "--direction=de-en"], b"a" * 3_000_000, "line 1 of the input is longer than"),
+        ([TINY, "--direction=de-en"], "eins\n".encode("utf-16-le"), "line 1 .* zero byte"),
+        ([TINY, "--direction=de-en"], "eins".encode("utf-16")[:-1], "line 1 .* not UTF-16LE"),
+        ([TINY, "--direction=de-en", "--encoding=cp1252"], b"a\n\x81", "line 2 .* not cp1252"),
+        ([TINY, "--direction=de-en", "--encoding=morse"], b"", "the encoding 'morse'"),
         ([TINY, "--profile"], b"12\n", "no words to translate"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 
@@ -14,13 +15,16 @@
 namespace runner {
 namespace {
 
+using namespace std::string_literals;
+
 constexpr char kUsage[] = R"(usage: edward-run BUNDLE [OPTION...] < TEXT
 
-Translates UTF-8 text, one line out for each line in. BUNDLE is a folder or an exported zip.
+Translates text, one line out for each line in. BUNDLE is a folder or an exported zip.
 
   --direction D    such as de-en; needed if the bundle has several
   --beam N         the size of the search (default 1, which is greedy)
   --threads N      (default 1)
+  --encoding NAME  of text without a byte order mark (default UTF-8)
   --raw            give each line to the model as it is
   --sha256 HASH    refuse a bundle whose manifest.json has another
   --profile        time the lines, and print the document of `edward bench --json`
@@ -30,25 +34,12 @@ Translates UTF-8 text, one line out for each line in. BUNDLE is a folder or an e
   --version
 )";
 
-// Above every letter, which getopt reports in the same place.
-enum Flag {
-    kFirstFlag = 256,
-    kDirection,
-    kBeam,
-    kThreads,
-    kRaw,
-    kSha256,
-    kProfile,
-    kBatchSize,
-    kDevice,
-    kEmulated,
-    kShowVersion,
-    kHelp
-};
+constexpr int kFirstFlag = 256;  // Above every letter, which getopt reports in the same place.
 
 struct Arguments {
     const char *bundle = nullptr;
-    const char *answer = nullptr;  // To print, in place of any work.
+    const char *encoding = nullptr;
+    std::string answer;  // To print, in place of any work.
     bool profiles = false;
     edward_load_options load{};
     edward_profile_options options{};
@@ -64,74 +55,47 @@ std::runtime_error unknown_option(const std::string &word) {
     return bad_usage("there is no option " + (optopt ? std::string{'-', char(optopt)} : word));
 }
 
-int count_of(const char *flag, std::string_view text) {
+int count_of(const char *flag) {
+    const char *end = optarg + std::strlen(optarg);
     int count = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    if (error == std::errc() && end == text.data() + text.size() && count > 0) return count;
-    throw bad_usage(flag + (" takes a number above zero, not '" + std::string(text) + "'"));
+    if (std::from_chars(optarg, end, count).ptr == end && count > 0) return count;
+    throw bad_usage(flag + (" takes a number above zero, not '" + std::string(optarg) + "'"));
 }
 
 Arguments parse(int count, char **words) {
-    const option flags[] = {{"direction", required_argument, nullptr, kDirection},
-                            {"beam", required_argument, nullptr, kBeam},
-                            {"threads", required_argument, nullptr, kThreads},
-                            {"raw", no_argument, nullptr, kRaw},
-                            {"sha256", required_argument, nullptr, kSha256},
-                            {"profile", no_argument, nullptr, kProfile},
-                            {"batch-size", required_argument, nullptr, kBatchSize},
-                            {"device", required_argument, nullptr, kDevice},
-                            {"emulated", no_argument, nullptr, kEmulated},
-                            {"version", no_argument, nullptr, kShowVersion},
-                            {"help", no_argument, nullptr, kHelp},
-                            {}};
-    static const std::string version = "edward-run " + std::string(edward_version()) + "\n";
     Arguments given;
+    edward_profile_options &options = given.options;
     given.load.struct_size = sizeof given.load;
-    given.options.struct_size = sizeof given.options;
-    for (int flag; (flag = getopt_long(count, words, ":h", flags, nullptr)) != -1;) {
-        switch (flag) {
-            case kDirection:
-                given.options.direction = optarg;
-                break;
-            case kBeam:
-                given.options.beam = count_of("--beam", optarg);
-                break;
-            case kThreads:
-                given.load.threads = count_of("--threads", optarg);
-                break;
-            case kRaw:
-                given.options.raw = true;
-                break;
-            case kSha256:
-                given.load.manifest_sha256 = optarg;
-                break;
-            case kProfile:
-                given.profiles = true;
-                break;
-            case kBatchSize:
-                given.options.batch_size = count_of("--batch-size", optarg);
-                break;
-            case kDevice:
-                given.options.device = optarg;
-                break;
-            case kEmulated:
-                given.options.emulated = true;
-                break;
-            case kShowVersion:
-                given.answer = version.c_str();
-                break;
-            case 'h':
-            case kHelp:
-                given.answer = kUsage;
-                break;
-            case ':':
-                throw bad_usage(words[optind - 1] + std::string(" needs a value"));
-            default:
-                throw unknown_option(words[optind - 1]);
-        }
+    options.struct_size = sizeof options;
+    const struct {
+        const char *name;
+        bool has_value;
+        std::function<void()> apply;
+    } flags[] = {
+        {"help", false, [&] { given.answer = kUsage; }},
+        {"version", false, [&] { given.answer = "edward-run " + (edward_version() + "\n"s); }},
+        {"direction", true, [&] { options.direction = optarg; }},
+        {"beam", true, [&] { options.beam = count_of("--beam"); }},
+        {"threads", true, [&] { given.load.threads = count_of("--threads"); }},
+        {"encoding", true, [&] { given.encoding = optarg; }},
+        {"raw", false, [&] { options.raw = true; }},
+        {"sha256", true, [&] { given.load.manifest_sha256 = optarg; }},
+        {"profile", false, [&] { given.profiles = true; }},
+        {"batch-size", true, [&] { options.batch_size = count_of("--batch-size"); }},
+        {"device", true, [&] { options.device = optarg; }},
+        {"emulated", false, [&] { options.emulated = true; }},
+    };
+    std::vector<option> known;
+    for (const auto &flag : flags) {
+        known.push_back({flag.name, flag.has_value, nullptr, kFirstFlag + int(known.size())});
     }
-    if (!given.answer && optind + 1 != count) throw bad_usage("give one bundle");
-    const edward_profile_options &options = given.options;
+    known.emplace_back();
+    for (int found; (found = getopt_long(count, words, ":h", known.data(), nullptr)) != -1;) {
+        if (found == ':') throw bad_usage(words[optind - 1] + " needs a value"s);
+        if (found == '?') throw unknown_option(words[optind - 1]);
+        flags[found == 'h' ? 0 : found - kFirstFlag].apply();
+    }
+    if (given.answer.empty() && optind + 1 != count) throw bad_usage("give one bundle");
     if (!given.profiles && (options.batch_size || options.device || options.emulated)) {
         throw bad_usage("--batch-size, --device and --emulated need --profile");
     }
@@ -156,10 +120,11 @@ void print_and_free(const std::vector<edward_text> &lines) {
         edward_free(line.data);
     }
     if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return;
-    throw std::runtime_error(std::string("cannot write the output: ") + std::strerror(errno) + ".");
+    throw std::runtime_error("cannot write the output: "s + std::strerror(errno) + ".");
 }
 
 void translate(const Arguments &given) {
+    Input input(given.encoding);
     edward_options options{};
     options.struct_size = sizeof options;
     options.direction = given.options.direction;
@@ -172,7 +137,6 @@ void translate(const Arguments &given) {
     // No lines, so that a wrong option is refused before any input is waited for.
     check(edward_translate_batch(translator, nullptr, 0, &options, nullptr));
 
-    Input input;
     for (std::vector<std::string> lines; !(lines = input.next_lines()).empty();) {
         std::vector<edward_text> translations(lines.size());
         check(edward_translate_batch(translator, texts_of(lines).data(), lines.size(), &options,
@@ -182,7 +146,7 @@ void translate(const Arguments &given) {
 }
 
 void profile(const Arguments &given) {
-    Input input;
+    Input input(given.encoding);
     std::vector<std::string> sentences;
     for (std::vector<std::string> lines; !(lines = input.next_lines()).empty();) {
         sentences.insert(sentences.end(), lines.begin(), lines.end());
@@ -198,8 +162,8 @@ void profile(const Arguments &given) {
 
 int main(int count, char **words) try {
     const runner::Arguments given = runner::parse(count, words);
-    if (given.answer) {
-        std::fputs(given.answer, stdout);
+    if (!given.answer.empty()) {
+        std::fputs(given.answer.c_str(), stdout);
     } else if (given.profiles) {
         runner::profile(given);
     } else {
