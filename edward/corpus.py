@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from edward.data.prepare.cleaning import Cleaner, describe_dropped, estimate_tokens
+from edward.data.prepare.overlap import HeldOut
 from edward.data.read.corpus import (
     Corpus,
     Layout,
@@ -81,12 +82,13 @@ def corpus(
 def _kept(opened: Corpus, direction: str, dropped: Counter[str]) -> Iterator[tuple[str, Pair]]:
     for split in opened.splits:
         pairs = opened.pairs(split, direction, dropped)
-        if opened.is_for_scoring or split in ("valid", "test"):
+        if opened.named_as or split in ("valid", "test"):
             yield from ((split or "test", pair) for pair in pairs)
             continue
         has_valid, side = opened.has("valid"), deciding_side(direction)
         validation = opened.pairs("valid", direction) if has_valid else ()
-        cleaner = Cleaner(ModelConfig().max_length, validation, dropped)
+        pairs = HeldOut(validation, opened.test_pairs(direction)).others(pairs, dropped)
+        cleaner = Cleaner(ModelConfig().max_length, dropped)
         for pair in pairs:
             if cleaner.keeps(pair, map(estimate_tokens, pair)):
                 yield "held-out" if not has_valid and is_held_out(pair[side]) else "train", pair

@@ -44,8 +44,6 @@ def learn_shortlist(
     if not places or "" in places:
         raise EdwardError("a corpus has an empty name.\nIs a shell variable unset?")
     opened = [open_corpus(place, layout, source.directions, progress) for place in places]
-    for corpus in (corpus for corpus in opened if corpus.is_test_set):
-        progress.note(f"Warning: {corpus.name} is named as a test set; its scores will flatter.")
     covered = {own for corpus in opened for own in shared_directions(corpus, source.directions)}
     text = TrainingText(opened, [own for own in source.directions if own in covered])
     for direction in text.directions:

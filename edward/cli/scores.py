@@ -27,6 +27,7 @@ def describe(results: Sequence[Evaluation], averages: Sequence[Average]) -> str:
 def _result_row(result: Evaluation) -> _Row:
     active = "-" if result.active_experts is None else f"{result.active_experts:.2f}"
     row: _Row = {"corpus": result.corpus, "direction": result.direction}
+    row["sentences"] = f"{result.sentences:,}"
     return row | _figures(result) | {"active experts": active}
 
 

@@ -27,7 +27,7 @@ class Resources:
         if not 0 <= self.low <= self.high:
             raise EdwardError(
                 f"low resource cannot end at {self.low:,} pairs while high begins at "
-                f"{self.high:,}.\nGive --low-resource no more than --high-resource."
+                f"{self.high:,}.\nGive `low` no more than `high`."
             )
 
     def group(self, pairs: int) -> str:

@@ -13,7 +13,7 @@ MODEL = "Unbabel/wmt22-comet-da"
 
 class Comet:
     def __init__(self, device: str, progress: Progress) -> None:
-        require_extra("comet", ["comet"], "--comet")
+        require_extra("comet", ["comet"], "`comet`")
         from edward.inference.accelerators import choose_device  # Brings in torch.
 
         self._gpus = int(choose_device(device).type == "cuda")
@@ -25,7 +25,7 @@ class Comet:
         except Exception as error:  # It raises KeyError and bare Exception.
             raise EdwardError(
                 f"cannot load COMET's model {MODEL}: {error}\n"
-                "Check that the Hugging Face Hub can be reached, or leave out --comet."
+                "Check that the Hugging Face Hub can be reached, or leave out `comet`."
             ) from error
 
     def score(self, pairs: Sequence[SamplePair], outputs: Sequence[str]) -> float:

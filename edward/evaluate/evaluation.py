@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
+from edward.data.prepare.overlap import TrainedPairs, read_trained_pairs
 from edward.data.read.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
 from edward.data.read.languages import matching_directions, model_direction
 from edward.evaluate import metrics
@@ -19,11 +19,6 @@ from edward.lists import listed
 from edward.progress import SILENT, Progress
 from edward_runtime.errors import EdwardError
 from edward_runtime.translator import Translator
-
-_PART_NOTES = {
-    "whole": "Scoring all of {}, which is named as a test or validation set.",
-    "held-out": "Scoring the tenth of {} that training holds out. To score all, name it 'test'.",
-}
 
 
 def evaluate(
@@ -42,7 +37,8 @@ def evaluate(
     comet: bool = False,
     progress: Progress = SILENT,
 ) -> list[Evaluation]:
-    """Score a model on each corpus's test split; by default in all directions, at all widths.
+    """Score a model on each corpus's test split, or all of one that has none, but never on a pair
+    that its checkpoint records as trained on. By default in all directions, at all widths.
 
     A `baseline` runs with the same beam, at its widest, and with no dials or samples.
     """
@@ -53,14 +49,21 @@ def evaluate(
         by_width = {width: opened.in_effect(width, dials) for width in widths or opened.widths}
         valid = prepare(opened, dials, tune_on, layout, progress)
         scorer = Comet(device, progress) if comet else None
+        rival = None if baseline is None else open_model(baseline, None, device, progress)
+        records = [_record(opened, model, progress)]
+        records += [_record(rival, baseline, progress)] if rival else []
         tests = [
-            _Test(corpus, _test_pairs(corpus, direction, limit), scorer)
-            for corpus in (
-                _open(place, layout, directions, progress) for place in dict.fromkeys(corpora)
-            )
+            _test(corpus, direction, limit, records, scorer)
+            for place in dict.fromkeys(corpora)
+            for corpus in [open_corpus(place, layout, directions, progress)]
             for direction in shared_directions(corpus, wanted)
         ]
-        rival = None if baseline is None else _rival(baseline, tests, beam, device, progress)
+        for test in (test for test in tests if test.trained_on):
+            progress.note(
+                f"{test.corpus.name}, {test.direction}: scoring {len(test.pairs):,} pairs, and "
+                f"leaving out {test.trained_on:,} that were trained on."
+            )
+        against = _baseline_system(rival, baseline, tests, beam) if rival else None
         if rival and any(len(test.pairs) < FEW_SENTENCES for test in tests):
             progress.note(f"With under {FEW_SENTENCES} sentences, p-values cannot be trusted.")
         _note_overlap(tests, valid, progress)
@@ -74,7 +77,7 @@ def evaluate(
             for system in systems:
                 subject = f"{test.corpus.name}, {test.direction}, at width {system.width}"
                 progress.status(f"Translating {subject}", len(results) / len(tests) / len(systems))
-                theirs = theirs or (rival.run(test) if rival else None)
+                theirs = theirs or (against.run(test) if against else None)
                 results.append(_evaluation(test, system.run(test), theirs))
     return results
 
@@ -82,7 +85,10 @@ def evaluate(
 @dataclass(frozen=True)
 class _Test:
     corpus: Corpus
+    part: str
     pairs: list[SamplePair]
+    trained_on: int
+    overlap_known: bool
     comet: Comet | None
 
     @property
@@ -134,46 +140,64 @@ class _Run:
     scores: Scores
 
 
-def _open(
-    location: str | Path, layout: Layout | None, directions: Sequence[str], progress: Progress
-) -> Corpus:
-    corpus = open_corpus(location, layout, directions, progress)
-    if corpus.scored_part in _PART_NOTES:
-        progress.note(_PART_NOTES[corpus.scored_part].format(corpus.name))
-    return corpus
-
-
-def _test_pairs(corpus: Corpus, direction: str, limit: int | None) -> list[SamplePair]:
+def _test(
+    corpus: Corpus,
+    direction: str,
+    limit: int | None,
+    records: Sequence[TrainedPairs],
+    comet: Comet | None,
+) -> _Test:
+    has_splits, pairs, trained_on = corpus.has("test") or corpus.has("valid"), [], 0
     # Read to the end even under a limit, or a misaligned corpus would pass unnoticed.
-    stream = corpus.scoring_pairs(direction)
-    pairs = [SamplePair(direction, *pair) for pair in islice(stream, limit)]
-    for _ in stream:
-        pass
+    for pair in corpus.pairs("test" if has_splits else "train", direction):
+        if any(pair in record.pairs for record in records):
+            trained_on += 1
+        elif limit is None or len(pairs) < limit:
+            pairs.append(SamplePair(direction, *pair))
+    if trained_on and not pairs:
+        raise EdwardError(
+            f"all {trained_on:,} {direction} pairs of {corpus.name} were trained on, so their "
+            "scores would mean nothing.\nGive other pairs."
+        )
     if not pairs:
         raise EdwardError(f"{corpus.name} has no sentences to score.\nCheck its files.")
-    return pairs
+    part = "test" if has_splits else "held-out" if trained_on else "whole"
+    overlap_known = all(record.is_complete for record in records)
+    return _Test(corpus, part, pairs, trained_on, overlap_known, comet)
+
+
+def _record(opened: OpenedModel, name: str | Path | None, progress: Progress) -> TrainedPairs:
+    record = read_trained_pairs(opened.checkpoint.path) if opened.checkpoint else TrainedPairs()
+    if not record.is_complete:
+        pairs = (
+            "its earlier training" if record.pairs.hashes else "the pairs that it was trained on"
+        )
+        progress.note(
+            f"{name or opened.provenance.name} has no record of {pairs}, so the overlap with what "
+            "is scored is unknown."
+        )
+    return record
 
 
 def _note_overlap(tests: list[_Test], valid: Sequence[SamplePair], progress: Progress) -> None:
-    """Without a test split, the tenth that is scored is also the one that validates."""
+    """Without a test split, the pairs that are scored include the tenth that validates."""
     scored = [pair for test in tests for pair in test.pairs]
     if seen := sum(map(set(valid).__contains__, scored)):
         progress.note(
             f"auto is tuned on {seen:,} of the {len(scored):,} pairs that are scored, which "
-            "flatters the scores. Give --tune-on other sentences, or score a test split."
+            "flatters the scores. Give `tune_on` other sentences, or score a test split."
         )
 
 
-def _rival(
-    baseline: str | Path, tests: list[_Test], beam: int, device: str, progress: Progress
+def _baseline_system(
+    opened: OpenedModel, baseline: str | Path | None, tests: list[_Test], beam: int
 ) -> _System:
-    opened = open_model(baseline, None, device, progress)
     if missing := [
         t.direction for t in tests if not matching_directions(t.direction, opened.directions)
     ]:
         raise EdwardError(
             f"the baseline {baseline} translates {', '.join(opened.directions)}, not "
-            f"{missing[0]}.\nChoose what both translate with --direction."
+            f"{missing[0]}.\nChoose what both translate with `direction`."
         )
     return _System(opened, opened.widths[-1], AS_TRAINED, beam)
 
@@ -182,7 +206,7 @@ def _evaluation(test: _Test, run: _Run, theirs: _Run | None) -> Evaluation:
     system = run.system
     result = Evaluation(
         corpus=test.corpus.name,
-        part=test.corpus.scored_part,
+        part=test.part,
         direction=test.direction,
         width=system.width,
         sentences=len(test.pairs),
@@ -193,6 +217,8 @@ def _evaluation(test: _Test, run: _Run, theirs: _Run | None) -> Evaluation:
         executed_with=system.translator.executed_with,
         dials=system.dials,
         training_pairs=system.opened.training_pairs.get(test.direction),
+        trained_on=test.trained_on,
+        overlap_known=test.overlap_known,
         baseline=_baseline(test, run, theirs) if theirs else None,
     )
     checkpoint = system.opened.checkpoint

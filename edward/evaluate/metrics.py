@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+import regex
 from sacrebleu.metrics import BLEU, CHRF, TER
+from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
 
+from edward.data.read.languages import UNSPACED, base_language, is_unspaced
 from edward_runtime.directions import languages_of
 
 Lines = Sequence[str]
@@ -28,16 +31,22 @@ def bleu_signature(direction: str) -> str:
 
 
 def bleu_for(direction: str) -> BLEU:
-    # Scripts without spaces; sacreBLEU's own choice for Japanese needs MeCab.
-    tokenizer = {"zh": "zh", "ja": "char", "th": "char"}.get(_target(direction), "13a")
-    return BLEU(tokenize=tokenizer, force=True)
+    # Of the scripts without spaces, sacreBLEU can cut only Chinese; for Japanese it needs MeCab.
+    target = languages_of(direction)[1]
+    unspaced = "zh" if base_language(target) == "zh" else "char"
+    return BLEU(tokenize=unspaced if is_unspaced(target) else "13a", force=True)
 
 
 def ter_for(direction: str) -> TER:
-    # By default it splits at spaces alone, so one wrong character would cost the whole sentence.
-    unspaced = _target(direction) in ("zh", "ja")
-    return TER(normalized=unspaced, asian_support=unspaced)
+    if not is_unspaced(languages_of(direction)[1]):
+        return TER()
+    metric = TER(normalized=True, asian_support=True)
+    metric.tokenizer = _ByCharacter(normalized=True, asian_support=True)
+    return metric
 
 
-def _target(direction: str) -> str:
-    return languages_of(direction)[1].partition("_")[0]
+class _ByCharacter(TercomTokenizer):
+    """Tercom's own parts only Han, so one wrong kana or Thai letter costs a whole sentence."""
+
+    def __call__(self, sent: str) -> str:  # type: ignore[override]
+        return super().__call__(regex.sub(UNSPACED, r" \g<0> ", sent))

@@ -27,7 +27,7 @@ class Baseline(Scores):
 class Evaluation:
     corpus: str
     part: str
-    """What was scored: its "test" split, the "whole" of it, or its "held-out" tenth."""
+    """What was scored: its "test" split, the "whole" of it, or what was "held-out" of it."""
     direction: str
     width: int
     sentences: int
@@ -35,7 +35,7 @@ class Evaluation:
     chrf: float
     ter: float
     signature: str
-    """sacreBLEU's, for BLEU. chrF has its defaults; TER too, but into Chinese and Japanese."""
+    """sacreBLEU's, for BLEU. chrF has its defaults; TER too, but into scripts without spaces."""
     active_experts: float | None
     """None for a bundle, whose routing stays inside its graphs."""
     least_expert_share: float | None
@@ -45,6 +45,10 @@ class Evaluation:
     comet: float | None = None
     training_pairs: int | None = None
     """Of this direction, if known."""
+    trained_on: int = 0
+    """The pairs that are left out, since the model or the baseline was trained on them."""
+    overlap_known: bool = False
+    """Whether all their training is on record, so that no scored pair can have been in it."""
     baseline: Baseline | None = None
     uncapped: Scores | None = None
     """Of a checkpoint that runs under a cap or an α, without them."""

@@ -57,8 +57,8 @@ def prepare(
         return _sample(opened) if dials.has_auto else ()
     if not dials.has_auto:
         raise EdwardError(
-            "--tune-on has nothing to tune.\n"
-            "Leave it out, or add --alpha auto or --roe-temperature auto."
+            "`tune_on` has nothing to tune.\n"
+            "Leave it out, or add `alpha='auto'` or `roe_temperature='auto'`."
         )
     corpus = open_corpus(tune_on, layout, opened.directions, progress)
     return _valid_pairs(corpus, opened.directions)
@@ -86,7 +86,7 @@ def tuned(
         grid = [replace(clean, alpha=alpha) for alpha in _ALPHAS]
         best = _best(grid, cost, f"Tuning alpha at width {width}", progress)
         dials = replace(dials, alpha=best.alpha)
-        progress.note(_found(f"--alpha {best.alpha}", width, cost(best), cost(grid[0])))
+        progress.note(_found(f"`alpha={best.alpha}`", width, cost(best), cost(grid[0])))
     if dials.roe_temperature == "auto":
         layers = dials.decoder_layers or opened.decoder_layers
         quiet = dials = replace(dials, roe_temperature=(0.0,) * layers)
@@ -96,7 +96,7 @@ def tuned(
             grid = [replace(dials, roe_temperature=choice) for choice in choices]
             dials = _best(grid, cost, f"Tuning the roster in layer {layer + 1}/{layers}", progress)
         spelt = ",".join(f"{one:g}" for one in dials.roster().temperatures(layers))
-        progress.note(_found(f"--roe-temperature {spelt}", width, cost(dials), cost(quiet)))
+        progress.note(_found(f"`roe_temperature=[{spelt}]`", width, cost(dials), cost(quiet)))
     return dials
 
 
@@ -109,7 +109,7 @@ def perplexity(search: Search, directions: Sequence[str], pairs: Sequence[Sample
     for index, direction in enumerate(directions):
         own = [pair for pair in pairs if pair.direction == direction]
         sources = [vocabulary.encode(pair.source)[: search.longest_source] for pair in own]
-        targets = [vocabulary.target.encode(pair.target)[: search.max_length - 1] for pair in own]
+        targets = [vocabulary.target.encode(pair.target)[: search.longest_target] for pair in own]
         longer = [max(sides, key=len) for sides in zip(sources, targets, strict=True)]
         for rows in length_batches(longer, beam=2):  # Room for a roster's logits.
             given, wanted = ([side[row] for row in rows] for side in (sources, targets))
@@ -124,7 +124,8 @@ def _surprises(
     vocabulary = search.vocabulary
     framed = [vocabulary.frame(source, direction) for source in sources]
     decoding = search.backend.encode(*pad(framed, vocabulary.pad), direction)
-    ids_bt, length_b = pad([[vocabulary.start, *ids, vocabulary.end] for ids in targets], 0)
+    opening = vocabulary.opening(direction)
+    ids_bt, length_b = pad([[*opening, *ids, vocabulary.end] for ids in targets], 0)
     for at in range(1, ids_bt.shape[1]):
         if at >= length_b.min():
             [going] = np.nonzero(at < length_b)
@@ -132,7 +133,8 @@ def _surprises(
             ids_bt, length_b = ids_bt[going], length_b[going]
         log_probability_bv = log_softmax(decoding.step(ids_bt[:, at - 1].copy()))
         surprise_b1 = -np.take_along_axis(log_probability_bv, ids_bt[:, at, None], 1)
-        yield from surprise_b1[~(surprise_b1 > -UNLISTED / 2)].tolist()
+        if at >= len(opening):
+            yield from surprise_b1[~(surprise_b1 > -UNLISTED / 2)].tolist()
 
 
 def _opened(model: "Checkpoint | OpenedModel") -> OpenedModel:
@@ -149,8 +151,8 @@ def _best(
     return grid[min(range(len(grid)), key=measured)]
 
 
-def _found(flag: str, width: int, best: float, without: float) -> str:
-    return f"At width {width}, {flag}: validation perplexity {best:.3f}, against {without:.3f}."
+def _found(dial: str, width: int, best: float, without: float) -> str:
+    return f"At width {width}, {dial}: validation perplexity {best:.3f}, against {without:.3f}."
 
 
 def _sample(opened: OpenedModel) -> Sequence[SamplePair]:
@@ -158,7 +160,7 @@ def _sample(opened: OpenedModel) -> Sequence[SamplePair]:
     if not sample:
         raise EdwardError(
             "auto is tuned on validation sentences, and this model carries none.\n"
-            "Name a corpus with --tune-on, or give a number."
+            "Name a corpus with `tune_on`, or give a number."
         )
     return sample[:: -(-len(sample) // _MOST_PAIRS)]
 
@@ -167,11 +169,11 @@ def _valid_pairs(corpus: Corpus, directions: Sequence[str]) -> list[SamplePair]:
     if corpus.is_test_set:
         raise EdwardError(
             f"{corpus.name} is named as a test set, and tuning on it would flatter its scores.\n"
-            "Give --tune-on a validation set, or a corpus that has one."
+            "Give `tune_on` a validation set, or a corpus that has one."
         )
     shared, pairs = shared_directions(corpus, directions), []
     for direction in shared:
-        read = corpus.pairs if corpus.is_for_scoring else corpus.training_pairs
+        read = corpus.pairs if corpus.named_as else corpus.training_pairs
         stream = read("valid", direction)
         pairs += [SamplePair(direction, *p) for p in islice(stream, -(-_MOST_PAIRS // len(shared)))]
         for _ in stream:  # To the end, or a misaligned corpus would pass unnoticed.

@@ -1,10 +1,12 @@
 """Turns a finished run into the packaged starter: `python -m edward.starter.pack RUN`."""
 
+import shutil
 import sys
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from edward.data.prepare.overlap import TRAINED_PAIRS_FILE
 from edward.data.read.corpus import SamplePair, open_corpus
 from edward.store.atomic import locked, staged
 from edward.store.checkpoint import load_checkpoint, read_lexicons, write_checkpoint
@@ -30,6 +32,7 @@ def pack(run: Path, out: Path = STARTER) -> None:
     lexicons = list(read_lexicons(run).values())
     with locked(out), staged(out, "checkpoint", own_files) as folder:
         write_checkpoint(folder, description, weights, checkpoint.vocabulary, sample, lexicons)
+        shutil.copy(run / TRAINED_PAIRS_FILE, folder)
 
 
 if __name__ == "__main__":

@@ -50,18 +50,18 @@ def check_replaceable(out: Path, kind: str, own_files: OwnFiles) -> None:
     if not out.exists():
         return
     if not out.is_dir():
-        raise EdwardError(f"{out} is a file, but a {kind} is a folder.\nChoose another --out.")
+        raise EdwardError(f"{out} is a file, but a {kind} is a folder.\nChoose another `out`.")
     if out.resolve() == Path.cwd().resolve() or out.resolve().is_mount():
         raise EdwardError(
             f"{out} is the current folder or a mount point, and a {kind} takes its folder's "
-            f"place.\nName a new folder inside it, such as --out {out / kind}."
+            f"place.\nName a new folder inside it, such as `out={str(out / kind)!r}`."
         )
     own = own_files(out)
     if foreign := sorted({entry.name for entry in out.iterdir()} - own - _LITTER):
         cause = f"which is not part of a {kind}" if own else f"and no {kind} that can be read"
         raise EdwardError(
             f"{out} holds {foreign[0]}, {cause}, so it was left alone.\n"
-            "Choose another --out, or move or delete what is there yourself."
+            "Choose another `out`, or move or delete what is there yourself."
         )
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from edward.data.prepare.training_data import TrainingText
+from edward.data.prepare.training_data import TrainingText, named_as_test_set
 from edward.data.read.corpus import Corpus, Layout, Pair, open_corpus
-from edward.data.read.discovery import monolingual_language
+from edward.data.read.discovery import monolingual_language, named_split
 from edward.data.read.files import File
 from edward.data.read.languages import matching, matching_directions
 from edward.progress import Progress
@@ -21,6 +21,7 @@ from edward_runtime.errors import EdwardError
 class Monolingual:
     name: str
     language: str
+    file: File
 
 
 Text = Corpus | Monolingual
@@ -31,8 +32,14 @@ def open_text(
     location: str | Path, layout: Layout | None, directions: Sequence[str], progress: Progress
 ) -> Text:
     if language := monolingual_language(Path(location)):
-        return Monolingual(str(location), language)
-    return open_corpus(location, layout, directions, progress)
+        file = File(Path(location), encoding=layout.encoding if layout else None)
+        if named_split(file.name.stem) == "test":
+            raise named_as_test_set(str(location))
+        return Monolingual(str(location), language, file)
+    corpus = open_corpus(location, layout, directions, progress)
+    if corpus.is_test_set:
+        raise named_as_test_set(corpus.name)
+    return corpus
 
 
 def offered_directions(text: Text, teachers: Sequence[Teacher]) -> list[str]:
@@ -67,11 +74,12 @@ def distilled_text(
     if gaps:
         raise EdwardError(
             f"{'; '.join(gaps)}.\n"
-            f"The teachers translate {', '.join(known)}: choose text and a --direction to suit."
+            f"The teachers translate {', '.join(known)}: choose text and a `direction` to suit."
         )
     for (name, direction), lesson in lessons.items():
         progress.note(f"{direction} learns from {name}, {lesson.method}.")
-    return TrainingText([lesson.corpus for lesson in lessons.values()], directions, mirrored=False)
+    corpora = [lesson.corpus for lesson in lessons.values()]
+    return TrainingText(corpora, directions, mirrored=False, is_distilled=True)
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,10 @@ def _lesson(text: Text, direction: str, teachers: Sequence[Teacher]) -> _Lesson 
         # The student is validated on real translations wherever there are some.
         teacher, train = forward or (None, partial(text.training_pairs, "train", direction))
         valid = _OneWay(direction, partial(text.training_pairs, "valid", direction))
-        corpus = Corpus(text.name, {"train": _OneWay(direction, train), "valid": valid})
+        test = _OneWay(direction, partial(text.test_pairs, direction))
+        corpus = Corpus(
+            text.name, {"train": _OneWay(direction, train), "valid": valid, "test": test}
+        )
         method = f"translated by {teacher.model.provenance.name}" if teacher else "as it is"
         return _Lesson(corpus, teacher, method)
     if found := forward or _translations(text, target, source, teachers):
@@ -134,7 +145,7 @@ def _translations(
 def _lines(text: Text, language: str, partner: str) -> Lines | None:
     """The training text in `language`. Of a corpus, that which `partner` has too, if it can be."""
     if isinstance(text, Monolingual):
-        return File(Path(text.name)).lines if matching(language, [text.language]) else None
+        return text.file.lines if matching(language, [text.language]) else None
     for direction in (f"{language}-{other}" for other in (partner, *text.languages)):
         if text.gives(direction):
             return lambda: (source for source, _ in text.training_pairs("train", direction))

@@ -1,11 +1,10 @@
 """The training loop: update, log, validate, save."""
 
 import math
-import shlex
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import product
 from statistics import fmean
@@ -45,7 +44,7 @@ class Loop:
 
     def restore(self) -> None:
         self.learner.restore(read_state_tensors(self.folder.path))
-        self.folder.rewind_log(self.state.log_bytes)
+        self.folder.reopen(self.state)
         self._saved_step = self.state.step
 
     def run(self, steps: float, seconds: float) -> Validation:
@@ -56,9 +55,7 @@ class Loop:
                 self._train(steps, seconds)
                 self._validate_and_save()
         except _Interrupted:
-            command = self._resume_command()
-            if math.isfinite(seconds):
-                command += f" --minutes {max(0.1, (start + seconds - monotonic()) / 60):.1f}"
+            command = self._resume_command((start + seconds - monotonic()) / 60)
             message = f"Saved step {self.state.step:,}. Go on with: {command}"
             raise KeyboardInterrupt(message) from None
         except NonFiniteLoss as error:
@@ -69,27 +66,35 @@ class Loop:
                 "Train again with a lower train.learning_rate or more train.warmup_steps."
             ) from error
         assert self.state.best is not None
+        if self.state.best.step == 0:
+            self.progress.note(
+                "No step scored as well as the weights that the run began with, so it keeps those. "
+                "Try more pairs, more steps or a lower train.learning_rate."
+            )
         return self.state.best
 
-    def _resume_command(self) -> str:
-        command = f"edward train --resume --out {shlex.quote(str(self.folder.path))}"
-        if self.processes.launched:
-            return f"{self.processes.launcher} -m {command}"
-        return f"{command} --device xla" if self.learner.engine.device.type == "xla" else command
+    def _resume_command(self, minutes: float) -> str:
+        options = f"resume=True, out={str(self.folder.path)!r}"
+        if self.learner.engine.device.type == "xla":
+            options += ", device='xla'"
+        if math.isfinite(minutes):
+            options += f", minutes={max(0.1, minutes):.1f}"
+        launcher = f"{self.processes.launcher} -m " if self.processes.launched else ""
+        return f"{launcher}`train({options})`"
 
     def _train(self, steps: float, seconds: float) -> None:
         state, config = self.state, self.state.config.train
         size = self.processes.rounded_up(config.accumulate)
         shards = self.stream.shards(state.cursor, size, self.processes.own(range(size)))
         first, start = state.step, monotonic()
-        if state.step % config.validate_every == 0:  # A signal may have cut it short.
+        if state.step % config.validate_every == 0:  # Step 0, or one that a signal cut short.
             self._validate_and_save()
         done = 0.0 if state.step < steps else 1.0
         while done < 1:
             self._advance(shards, self._stretch(steps))
             spent = max(self.processes.gather(monotonic() - start))
             done = max((state.step - first) / (steps - first), spent / seconds)
-            self.progress.status(self._summary(), done)
+            self._status(self._summary(), done)
             self._stop_if_asked()
             if state.step % config.checkpoint_every == 0 or not self.folder.exists:
                 self._save()
@@ -142,6 +147,10 @@ class Loop:
         updates, seconds = zip(*self.state.recent, strict=True)
         return sum(update.tokens for update in updates) / sum(seconds)
 
+    def _status(self, message: str, done: float | None = None) -> None:
+        with suppress(OSError):  # A terminal that has hung up must not cost the unsaved steps.
+            self.progress.status(message, done)
+
     def _summary(self) -> str:
         loss, active = self.recent_mean("loss"), self.recent_mean("active_experts")
         speed = self._recent_speed()
@@ -168,7 +177,8 @@ class Loop:
         validation = Validation(step, tuple(scores))
         use = self.processes.once(lambda: self._expert_use(model))
         folder.log(event="valid", step=step, bleu=validation.bleu, valid=scores, expert_use=use)
-        self.progress.note(f"Step {step:,}: validation BLEU {validation.bleu:.1f}.")
+        with suppress(OSError):
+            self.progress.note(f"Step {step:,}: validation BLEU {validation.bleu:.1f}.")
         return validation
 
     def _averaged(self) -> Transformer:
@@ -181,7 +191,7 @@ class Loop:
 
     def _score(self, model: Transformer, width: int, direction: str) -> Score:
         folder = self.folder
-        self.progress.status(f"step {self.state.step:,}  validating {direction} at {width}")
+        self._status(f"step {self.state.step:,}  validating {direction} at {width}")
         known = folder.description.directions
         translator = reference_translator(model, folder.vocabulary, known, width, raw=True)
         pairs = [pair for pair in folder.sample if pair.direction == direction]
@@ -212,11 +222,13 @@ class Loop:
 
 @contextmanager
 def _deferred_signals(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM set `stop`, so that the loop can end between two updates."""
+    """Ctrl-C, SIGTERM and a hang-up set `stop`, so that the loop can end between two updates."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    numbers = (signal.SIGINT, signal.SIGTERM)
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
     before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
     try:
         yield

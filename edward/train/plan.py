@@ -1,4 +1,4 @@
-"""Settling what a call to `train` asks for, and refusing what cannot be, before any work."""
+"""Working out what a call to `train` asks for, and refusing what cannot be, before any work."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -75,15 +75,17 @@ def plan_new(request: Request, out: Path, progress: Progress) -> Plan:
         inherited = _model_settings(Config(model=parent.description.model))
         config = build_config(base | inherited | request.settings)
         free = _SHAPELESS if parent.model.config.experts else _SHAPELESS | _UPCYCLING
+        if config.model.positions == "learned":
+            free = free - {"model.max_length"}
         if changed := _differences(inherited, _model_settings(config), free):
             raise EdwardError(
                 f"the model of {init} is fixed, but {changed}.\n"
-                "Leave that setting out, or train a new model with --preset."
+                "Leave that setting out, or train a new model with `preset`."
             )
         if config.train.only_repairs and set(config.model.depths) - set(parent.model.config.depths):
             raise EdwardError(
                 "train.only_repairs freezes all that a new exit would have to learn.\n"
-                "Add model.depths in a run of its own, with --preset finetune."
+                "Add model.depths in a run of its own, with `preset='finetune'`."
             )
     else:
         config = build_config(base | request.settings)
@@ -123,7 +125,7 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
 def cannot_resume(out: Path, cause: str) -> EdwardError:
     return EdwardError(
         f"{out} cannot be resumed: {cause}.\n"
-        f"Undo the change, or start a new run from its weights with --init {out}."
+        f"Undo the change, or start a new run from its weights with `init={str(out)!r}`."
     )
 
 
@@ -148,8 +150,8 @@ def _plan(
     else:
         corpora = [open_corpus(location, *reading) for location in request.corpora]
         offered = [one for corpus in corpora for one in corpus.directions]
-        mirrored = not (parent and parent.vocabulary.segmenters)
-        text = TrainingText(corpora, _directions(request.directions, offered, parent), mirrored)
+        is_sided = config.model.source_vocabulary_size or (parent and parent.vocabulary.segmenters)
+        text = TrainingText(corpora, _directions(request.directions, offered, parent), not is_sided)
     return Plan(config, text, request, teachers, parent)
 
 

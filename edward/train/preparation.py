@@ -1,5 +1,6 @@
 """From a plan to a loop that is ready for its first update."""
 
+import dataclasses
 from functools import partial
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from msgspec.structs import replace
 
 from edward.data.prepare.batches import BatchStream
 from edward.data.prepare.lexicon import learn_lexicons
+from edward.data.prepare.overlap import TrainedPairs, read_trained_pairs
 from edward.data.prepare.tokenized import TrainingSet
 from edward.data.prepare.vocabulary import learn_vocabulary
+from edward.data.read.corpus import SamplePair
 from edward.model.transformer import Transformer
 from edward.model.weights import inherited_weights
 from edward.progress import Progress
@@ -22,6 +25,7 @@ from edward.train.learner import Learner
 from edward.train.loop import Loop
 from edward.train.plan import Plan, cannot_resume
 from edward.train.run_folder import RunFolder, RunState
+from edward_runtime.errors import EdwardError
 from edward_runtime.text.vocabulary import Vocabulary
 
 
@@ -39,16 +43,10 @@ def prepare_loop(
     progress.status("Reading the corpus")
     # This also has the teachers translate, so the other processes find all in their cache.
     state = _first_state(plan, processes.once(text.fingerprint), out, resumed)
-    sample = text.validation_sample(config.train.valid_sentences)
-    if parent:
-        vocabulary = parent.vocabulary
-        # An export validates every direction, also those that this run leaves aside.
-        sample += [pair for pair in parent.sample if pair.direction not in state.directions]
-    else:
-        progress.status("Learning the vocabulary")
-        size = config.model.vocabulary_size
-        learned = processes.once(lambda: learn_vocabulary(text.sentences(), size).serialized)
-        vocabulary = Vocabulary(learned)
+    trained = read_trained_pairs(parent.path) if parent else TrainedPairs(is_complete=True)
+    sample = _sample(plan, trained, progress)
+    text = dataclasses.replace(text, reserved=[(pair.source, pair.target) for pair in sample])
+    vocabulary = parent.vocabulary if parent else _new_vocabulary(plan, processes, progress)
 
     progress.status("Tokenising")
     directions, max_length = (
@@ -74,7 +72,10 @@ def prepare_loop(
 
     description = _description(plan, vocabulary, examples)
     learner = Learner(_first_model(plan, description).to(device), config.train, lanes, engine)
-    folder = RunFolder(out, description, vocabulary, sample, lexicons, bool(resumed), processes)
+    trained = trained.adding(examples.hashed())
+    folder = RunFolder(
+        out, description, vocabulary, sample, lexicons, trained, bool(resumed), processes
+    )
     loop = Loop(learner, stream, folder, state, progress, processes)
     if resumed:
         loop.restore()
@@ -82,7 +83,34 @@ def prepare_loop(
     return loop
 
 
+def _sample(plan: Plan, trained: TrainedPairs, progress: Progress) -> list[SamplePair]:
+    """What this run and later exports validate on, also in the directions that it leaves aside."""
+    own = plan.text.validation_sample(plan.config.train.valid_sentences, trained.pairs)
+    covered = {pair.direction for pair in own}
+    inherited = [p for p in plan.parent.sample if p.direction not in covered] if plan.parent else []
+    for direction in (direction for direction in plan.text.directions if direction not in covered):
+        fact = f"model was trained on all of the corpus's {direction} validation pairs before"
+        if not any(pair.direction == direction for pair in inherited):
+            raise EdwardError(f"the {fact}.\nGive the corpus a valid split of other pairs.")
+        progress.note(f"The {fact}, so it is validated on its own sample.")
+    return own + inherited
+
+
+def _new_vocabulary(plan: Plan, processes: Processes, progress: Progress) -> Vocabulary:
+    def learned(size: int, *sides: int) -> bytes:
+        return processes.once(lambda: learn_vocabulary(plan.text.sentences(sides), size).serialized)
+
+    progress.status("Learning the vocabulary")
+    model = plan.config.model
+    if not model.source_vocabulary_size:
+        return Vocabulary(learned(model.vocabulary_size, 0, 1))
+    source = learned(model.source_vocabulary_size, 0)
+    return Vocabulary(learned(model.vocabulary_size, 1), source_serialized=source)
+
+
 def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | None) -> RunState:
+    # Given weights compete with those that follow, unless they lack an exit that is asked for.
+    competes = plan.parent and {*plan.config.model.depths} <= {*plan.parent.model.config.depths}
     state = RunState(
         config=plan.config,
         corpora=tuple(str(Path(corpus).resolve()) for corpus in plan.request.corpora),
@@ -91,6 +119,7 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
         init_sha256=plan.parent.sha256 if plan.parent else None,
         layout=plan.request.layout,
         teachers=tuple(str(find_model(model).resolve()) for model in plan.request.teachers),
+        validated_step=-1 if competes else 0,
     )
     if not resumed:
         return state
@@ -108,7 +137,10 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
 
 
 def _description(plan: Plan, vocabulary: Vocabulary, examples: TrainingSet) -> Description:
-    shape = replace(plan.config.model, vocabulary_size=len(vocabulary))
+    sources = 0 if vocabulary.is_shared else len(vocabulary.source)
+    shape = replace(
+        plan.config.model, vocabulary_size=len(vocabulary), source_vocabulary_size=sources
+    )
     fresh = Description(directions=tuple(plan.text.directions), model=shape)
     base = plan.parent.description if plan.parent else fresh
     credits = [*base.credits, *(line for teacher in plan.teachers for line in teacher.credits())]

@@ -9,12 +9,14 @@ from safetensors import safe_open
 from torch import Tensor
 
 from edward.data.prepare.batches import Cursor
+from edward.data.prepare.overlap import TRAINED_PAIRS_FILE, TrainedPairs
 from edward.data.read.corpus import Layout, SamplePair
 from edward.store.atomic import partial_name, staged, staged_file
 from edward.store.checkpoint import (
     SAMPLE_FILE,
     SEGMENTER_FILES,
     SHORTLIST_FILE,
+    SOURCE_VOCABULARY_FILE,
     VOCABULARY_FILE,
     Description,
     read_description,
@@ -77,7 +79,8 @@ def own_files(folder: Path) -> Set[str]:
     except EdwardError:
         return set()
     names = {CONFIG_FILE, WEIGHTS_FILE, VOCABULARY_FILE, SAMPLE_FILE, STATE_FILE, LOG_FILE}
-    names.update([SHORTLIST_FILE], SEGMENTER_FILES if description.segmenters else ())
+    names |= {SHORTLIST_FILE, SOURCE_VOCABULARY_FILE, TRAINED_PAIRS_FILE}
+    names.update(SEGMENTER_FILES if description.segmenters else ())
     return names | set(map(partial_name, names))
 
 
@@ -85,7 +88,7 @@ def read_state(folder: Path) -> RunState:
     if not (folder / STATE_FILE).exists():
         raise EdwardError(
             f"{folder} has no {STATE_FILE}, so it cannot be resumed.\n"
-            f"Train on from its weights with --init {folder} and another --out."
+            f"Train on from its weights with `init={str(folder)!r}` and another `out`."
         )
     with reading(folder / STATE_FILE) as path, safe_open(path, "pt") as file:
         return msgspec.json.decode((file.metadata() or {}).get("state", ""), type=RunState)
@@ -105,6 +108,7 @@ class RunFolder:
     vocabulary: Vocabulary
     sample: Sequence[SamplePair]
     lexicons: Sequence[Lexicon]
+    trained: TrainedPairs
     exists: bool
     processes: Processes
     """Only their leader writes."""
@@ -117,11 +121,13 @@ class RunFolder:
         if self.exists:
             self._write_log(self.path)
 
-    def rewind_log(self, size: int) -> None:
-        """Forget what was logged after the state that is being resumed."""
+    def reopen(self, state: RunState) -> None:
+        """Forget what was logged after `state`, and record what will be trained on from there."""
         if self.processes.leads:
             with (self.path / LOG_FILE).open("ab") as log:
-                log.truncate(min(size, log.tell()))
+                log.truncate(min(state.log_bytes, log.tell()))
+            with staged_file(self.path / TRAINED_PAIRS_FILE) as file:
+                file.write_bytes(self.trained.serialized())
 
     def save(
         self, state: RunState, tensors: Mapping[str, Tensor], weights: Mapping[str, Tensor] | None
@@ -147,6 +153,7 @@ class RunFolder:
             write_checkpoint(
                 folder, self.description, weights, self.vocabulary, self.sample, self.lexicons
             )
+            (folder / TRAINED_PAIRS_FILE).write_bytes(self.trained.serialized())
             self._write_state(folder, folder / STATE_FILE, state, tensors)
 
     def _write_state(

@@ -26,9 +26,9 @@ from edward.train.settings.layers import file_settings
 from edward_runtime.errors import EdwardError
 
 _LESS_MEMORY = (
-    "Lower train.batch_tokens, as in --set train.batch_tokens=1024, and raise train.accumulate "
-    "to keep the size of an update; on a CPU, also lower OMP_NUM_THREADS. A run that has saved "
-    "goes on from its weights with --init."
+    "Lower train.batch_tokens, as in `settings={'train.batch_tokens': 1024}`, and raise "
+    "train.accumulate to keep the size of an update; on a CPU, also lower OMP_NUM_THREADS. "
+    "A run that has saved goes on from its weights with `init`."
 )
 
 
@@ -82,12 +82,12 @@ def train(
         if state:
             plan = plan_resumed(request, folder, state, progress)
         elif resume and not corpora:
-            raise EdwardError(f"{folder} has no run to resume.\nCheck the path after --out.")
+            raise EdwardError(f"{folder} has no run to resume.\nCheck the path in `out`.")
         else:
             plan = plan_new(request, folder, progress)
         budget = _budget(plan.config.train, steps, minutes)
         if state and state.step >= budget[0]:
-            progress.note("It has no steps left: extend it with --steps or --minutes.")
+            progress.note("It has no steps left: extend it with `steps` or `minutes`.")
         engine = engine_for(where, plan.config.train, processes)
         for note in idle_notes(overrides, plan.config, engine):
             progress.note(note)
@@ -111,7 +111,7 @@ def _default_folder(resume: bool) -> Path:
     if resume:
         if newest := newest_run():
             return newest
-        raise EdwardError(f"there is no run under ./{RUNS} to resume.\nName one with --out.")
+        raise EdwardError(f"there is no run under ./{RUNS} to resume.\nName one with `out`.")
     # Runs that are started together need different names before either has a folder.
     return RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
@@ -120,7 +120,7 @@ def _state_to_resume(
     folder: Path, resume: bool, overwrite: bool, progress: Progress
 ) -> RunState | None:
     if resume and overwrite:
-        raise EdwardError("--resume and --overwrite contradict each other.\nChoose one.")
+        raise EdwardError("`resume` and `overwrite` contradict each other.\nChoose one.")
     if resume and is_checkpoint(folder):
         state = read_state(folder)
         progress.note(f"Resuming {folder} from step {state.step:,}.")
@@ -128,7 +128,7 @@ def _state_to_resume(
     if own_files(folder) and not overwrite:
         raise EdwardError(
             f"{folder} already holds a checkpoint.\n"
-            "Go on with --resume, replace it with --overwrite, or choose another --out."
+            "Go on with `resume`, replace it with `overwrite`, or choose another `out`."
         )
     check_replaceable(folder, "checkpoint", own_files)
     if resume:
@@ -145,6 +145,6 @@ def _budget(config: TrainConfig, steps: int | None, minutes: float | None) -> tu
     if steps and steps > cooled:
         raise EdwardError(
             f"the learning rate has cooled to zero at step {cooled:,}, before step {steps:,}.\n"
-            "Move train.cooldown_start, or train on from these weights with --init."
+            "Move train.cooldown_start, or train on from these weights with `init`."
         )
     return min(last, cooled), minutes * 60 if minutes else math.inf

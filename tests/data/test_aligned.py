@@ -104,7 +104,7 @@ def test_splits_go_by_their_usual_names_in_any_format(write, tmp_path):
     corpus = open_corpus(tmp_path / "d")
     sources = {split: [de for de, _ in corpus.pairs(split, "de-en")] for split in corpus.splits}
     assert sources == {"train": ["eins", "zwei"], "valid": ["drei"], "test": ["vier"]}
-    assert list(open_corpus(tmp_path / "d/valid").scoring_pairs("de-en")) == [("drei", "three")]
+    assert list(open_corpus(tmp_path / "d/valid").pairs(None, "de-en")) == [("drei", "three")]
 
 
 def test_a_split_s_own_name_wins_over_its_derivatives(write, read):

@@ -22,7 +22,7 @@ NOISY = AugmentConfig(case=0.3, punctuation=0.3, typos=0.3, copy=0.3)
 
 @pytest.fixture(scope="module")
 def stream(toy_corpus):
-    text = TrainingText([open_corpus(toy_corpus / "test")], ["de-en", "en-de"])
+    text = TrainingText([open_corpus(toy_corpus / "valid")], ["de-en", "en-de"])
     vocabulary = learn_vocabulary(text.sentences(), 320)
     examples = text.tokenize(vocabulary, text.directions, 40, SILENT)
     return BatchStream(examples, vocabulary, AugmentConfig(), 80, 40, seed=1)
@@ -38,19 +38,23 @@ def rows(batch):
     return [(s[real].tolist()[:-1], t[real_t].tolist()[:-1]) for s, real, t, real_t in sides]
 
 
+def singly(stream, cursor=None):
+    return ((shard.batches[0], shard.cursor) for shard in stream.shards(cursor or Cursor(), 1, [0]))
+
+
 def first(stream, count, cursor=None):
-    taken = islice(stream.starting_at(cursor or Cursor()), count)
+    taken = islice(singly(stream, cursor), count)
     return [(rows(batch), after) for batch, after in taken]
 
 
 def test_an_epoch_has_each_example_once(stream):
-    epoch = takewhile(lambda item: item[1].epoch == 0, stream.starting_at(Cursor()))
+    epoch = takewhile(lambda item: item[1].epoch == 0, singly(stream))
     seen = [row for batch, _ in epoch for row in rows(batch)]
     assert sorted(seen) == sorted(stream.examples[i][:2] for i in range(len(stream.examples)))
 
 
 def test_no_batch_exceeds_its_tokens_even_when_augmented(stream):
-    for batch, _ in islice(replace(stream, augment=NOISY).starting_at(Cursor()), 60):
+    for batch, _ in islice(singly(replace(stream, augment=NOISY)), 60):
         assert max(batch.source_bs.numel(), batch.target_bt.numel()) <= 80
         assert max(batch.source_bs.shape[1], batch.target_bt.shape[1]) <= 40
 
@@ -120,7 +124,7 @@ def test_changes_are_drawn_at_their_shares():
 @given(size=st.integers(1, 6), processes=st.integers(1, 3))
 def test_shards_together_are_the_stream(stream, size, processes):
     noisy = replace(stream, augment=NOISY)
-    whole = list(islice(noisy.starting_at(Cursor()), 2 * size))[size:]
+    whole = list(islice(singly(noisy), 2 * size))[size:]
     places = [range(rank, size, processes) for rank in range(processes)]
     shards = [list(islice(noisy.shards(Cursor(), size, own), 2))[1] for own in places]
     found = sorted((place, rows(b)) for shard in shards for place, b in shard.batches.items())

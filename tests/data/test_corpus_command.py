@@ -91,7 +91,8 @@ def test_train_remembers_its_columns_and_evaluate_scores_the_held_out_part(edwar
     )
     [result] = run.json["results"]
     assert (result["part"], result["sentences"]) == ("held-out", splits["held-out"])
-    assert "holds out" in run.err
+    assert (result["trained_on"], result["overlap_known"]) == (splits["train"], True)
+    assert f"leaving out {splits['train']} that were trained on" in run.err
 
 
 def test_the_gate_runs_on_a_table(edward, tiny_checkpoint, write):

@@ -92,7 +92,7 @@ def test_resource_groups_follow_their_bounds():
 
     assert counts() == [("high", 1), ("medium", 2), ("low", 1)]
     assert counts(1, 100_000) == [("high", 2), ("medium", 2)]
-    with pytest.raises(EdwardError, match="--low-resource"):
+    with pytest.raises(EdwardError, match="`low`"):
         Resources(2, 1)
 
 

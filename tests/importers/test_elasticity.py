@@ -77,7 +77,7 @@ def test_upcycling_trains_and_exports_with_either_routing(kind, imported, tmp_pa
     settings = QUICK | {"model.experts": 4, "train.learning_rate": 3e-3, "augment.copy": 0.5}
     out = tmp_path / "mixture"
     result = train(SAMPLE_CORPUS, init=imported(kind), settings=settings, steps=20, out=out)
-    first, last = map(json.loads, (out / "log.jsonl").read_text().splitlines()[:2])
+    first, last = map(json.loads, (out / "log.jsonl").read_text().splitlines()[1:3])
     assert last["loss"] < first["loss"] and result.active_experts >= 1
     checkpoint = load_checkpoint(out)
     assert checkpoint.description.licence == "cc-by-4.0"

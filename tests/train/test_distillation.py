@@ -60,6 +60,14 @@ def test_each_direction_takes_its_first_teacher_or_else_the_corpus(bundle_for, t
     assert [target for _, target in valid["de-en"]] == lines(SAMPLE_CORPUS / "valid.en")
 
 
+def test_a_student_sees_no_sentence_that_is_held_out(tiny_checkpoint, tmp_path):
+    splits = {"train": "eins,one\nzwei,two\ndrei,three", "valid": "eins,1", "test": "Zwei,2"}
+    for split, rows in splits.items():
+        (tmp_path / f"{split}.csv").write_text(f"de,en\n{rows}")
+    [pairs] = examples([tmp_path], [tiny_checkpoint], tmp_path / "out", ["de-en"]).values()
+    assert [source for source, _ in pairs] == ["drei"]
+
+
 def test_no_line_is_translated_twice(english, tiny_checkpoint, tmp_path, monkeypatch):
     chunks, stock = [], Translator.translate_batch
 
@@ -96,13 +104,15 @@ def test_another_teacher_does_not_read_the_cache(tiny_checkpoint, tmp_path):
     ("arguments", "words"),
     [
         ([], "needs text"),
+        (["test.en"], "named as a test set"),
         (["text.fr"], "nothing can be learned from text.fr"),
         ([SAMPLE_CORPUS, "--direction", "de-en,fr-en"], "no text for fr-en"),
         ([SAMPLE_CORPUS, "--teacher", "nowhere"], "nowhere does not exist"),
     ],
 )
 def test_a_lesson_that_cannot_be_given_is_refused(arguments, words, edward):
-    Path("text.fr").write_text("Bonjour.\n")
+    for name in (names := ["test.en", "text.fr"]):
+        Path(name).write_text("Bonjour.\n")
     run = edward("train", *arguments, "--teacher", "starter", "--out", "out")
     assert run.status == 2 and words in run.err
-    assert [path.name for path in Path().iterdir()] == ["text.fr"]
+    assert sorted(path.name for path in Path().iterdir()) == names

@@ -72,19 +72,29 @@ def test_temperature_evens_out_directions_and_their_sizes_are_kept(tmp_path, log
     assert load_checkpoint(even).description.training_pairs == {"en-de": 400, "en-fr": 4}
 
 
+@pytest.fixture
+def less(toy_corpus, tmp_path_factory):
+    """Pairs that the tiny checkpoint was trained on, so it is validated on its own sample."""
+    folder = tmp_path_factory.mktemp("less")
+    for name in ("train.de", "train.en"):
+        (folder / name).write_text("\n".join((toy_corpus / name).read_text().splitlines()[:40]))
+    return folder
+
+
 def test_fine_tuning_on_less_keeps_the_parent_s_sizes_and_shortlist(
-    tiny_checkpoint, toy_corpus, tmp_path
+    tiny_checkpoint, less, tmp_path
 ):
     options = {"init": tiny_checkpoint, "settings": QUICK, "steps": 1}
-    train(toy_corpus / "test", directions="de-en", out=tmp_path, device="cpu", **options)
+    train(less, directions="de-en", out=tmp_path, device="cpu", **options)
     before, after = (load_checkpoint(path).description for path in (tiny_checkpoint, tmp_path))
     assert after.training_pairs == before.training_pairs != {}
     assert set(read_lexicons(tmp_path)) == {"de-en", "en-de"}
+    assert load_checkpoint(tmp_path).sample == load_checkpoint(tiny_checkpoint).sample
 
 
-def test_fine_tuning_leaves_unknown_sizes_unknown(tiny_checkpoint, toy_corpus, tmp_path):
+def test_fine_tuning_leaves_unknown_sizes_unknown(tiny_checkpoint, less, tmp_path):
     config = shutil.copytree(tiny_checkpoint, tmp_path / "parent") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"training_pairs": {}}))
     options = {"init": config.parent, "settings": QUICK, "steps": 1, "device": "cpu"}
-    tuned = train(toy_corpus / "test", directions="de-en", out=tmp_path / "tuned", **options)
+    tuned = train(less, directions="de-en", out=tmp_path / "tuned", **options)
     assert load_checkpoint(tuned.checkpoint).description.training_pairs == {}

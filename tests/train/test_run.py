@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 
 import pytest
 import torch
 
+from edward.data.prepare.overlap import TRAINED_PAIRS_FILE, read_trained_pairs
 from edward.evaluate import evaluate
 from edward.progress import Progress
 from edward.store.checkpoint import load_checkpoint
@@ -117,8 +119,25 @@ def test_an_interrupted_time_limit_is_resumed_with_what_is_left_of_it(run):
             if done is not None:
                 signal.raise_signal(signal.SIGINT)
 
-    with pytest.raises(KeyboardInterrupt, match=r"Saved step 1\..*my run' --minutes (59|60)"):
+    with pytest.raises(KeyboardInterrupt, match=r"Saved step 1\..*my run', minutes=(59|60)"):
         run("my run", minutes=60, progress=Impatient())
+
+
+@pytest.mark.parametrize("under_nohup", [False, True])
+def test_a_hang_up_loses_no_step_though_the_terminal_is_gone(under_nohup, run, tmp_path):
+    class HungUp(Progress):
+        def status(self, message, done=None):
+            if message.startswith("step 2 "):
+                signal.raise_signal(signal.SIGHUP)
+                raise OSError(5, "Input/output error")
+
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN if under_nohup else lambda *_: None)
+    try:
+        with nullcontext() if under_nohup else pytest.raises(KeyboardInterrupt):
+            run(steps=4, progress=HungUp())
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert read_state(tmp_path / "run").step == (4 if under_nohup else 2)
 
 
 def test_resume_refuses_a_changed_config_or_corpus_but_not_a_moved_one(run, toy_corpus, tmp_path):
@@ -183,7 +202,7 @@ def test_running_out_of_memory_names_the_setting_to_lower(run, tmp_path, monkeyp
 
 def test_an_existing_checkpoint_needs_resume_or_overwrite(run):
     before = load_checkpoint(run(steps=1).checkpoint)
-    with pytest.raises(EdwardError, match="--resume, replace it with --overwrite"):
+    with pytest.raises(EdwardError, match="`resume`, replace it with `overwrite`"):
         run(steps=1)
     assert load_checkpoint(run(steps=1, seed=2, overwrite=True).checkpoint).sha256 != before.sha256
 
@@ -206,6 +225,48 @@ def test_fine_tuning_starts_from_the_given_weights(toy_corpus, tiny_checkpoint, 
     assert {pair.direction for pair in sample} == {"de-en", "en-de"}
     with pytest.raises(EdwardError, match="did not start from starter"):
         train(toy_corpus, init="starter", resume=True, out=result.checkpoint)
+
+
+def test_fine_tuning_that_only_harms_keeps_the_given_weights(toy_corpus, tiny_checkpoint, tmp_path):
+    harmful = {"train.learning_rate": 0.3, "train.warmup_steps": 1, "train.valid_sentences": 8}
+    result = train(toy_corpus, init=tiny_checkpoint, settings=harmful, steps=2, out=tmp_path / "a")
+    assert (result.steps, result.best_step) == (2, 0)
+    assert load_checkpoint(result.checkpoint).sha256 == load_checkpoint(tiny_checkpoint).sha256
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_the_record_goes_on_through_init_and_resume(has_record, tiny_checkpoint, tmp_path):
+    parent = shutil.copytree(tiny_checkpoint, tmp_path / "parent")
+    old, new, held = (
+        ("eins zwei", "one two"),
+        ("eins eins", "one one"),
+        ("drei drei", "three three"),
+    )
+    assert old in read_trained_pairs(parent).pairs
+    if not has_record:
+        (parent / TRAINED_PAIRS_FILE).unlink()
+    gated = next(
+        (p.target, p.source) for p in load_checkpoint(parent).sample if p.direction == "en-de"
+    )
+    for split, pairs in {"train": [new, gated], "valid": [old, held]}.items():
+        (tmp_path / f"{split}.tsv").write_text("\n".join(map("\t".join, [("de", "en"), *pairs])))
+    out = train(tmp_path, directions="de-en", init=parent, steps=1, out=tmp_path / "a").checkpoint
+    record = read_trained_pairs(train(resume=True, steps=2, out=out).checkpoint)
+    assert [pair in record.pairs for pair in (old, new, held, gated)] == [
+        has_record,
+        True,
+        False,
+        False,
+    ]
+    assert record.is_complete == has_record
+    assert (old[0] in [pair.source for pair in load_checkpoint(out).sample]) != has_record
+
+
+def test_weights_without_a_wanted_exit_do_not_compete(run):
+    parent = run("parent", settings={"model.decoder_layers": 2}, steps=1).checkpoint
+    for name, depths, validated in (("same", [], [0, 1]), ("shallow", [1], [1])):
+        tuned = run(name, init=parent, preset=None, settings={"model.depths": depths}, steps=1)
+        assert [record["step"] for record in logged(tuned.checkpoint, "valid")] == validated
 
 
 def test_a_frozen_model_gets_no_exit_that_it_could_not_learn(run):

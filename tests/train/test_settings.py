@@ -16,7 +16,9 @@ from edward_runtime import EdwardError
         ({"train.steps": 0}, "train.steps = 0"),
         ({"train.learning_rate": float("nan")}, "train.learning_rate = nan"),
         ({"train.clip_norm": float("inf")}, "train.clip_norm = inf"),
-        ({"train.optimizer": "sgd"}, "train.optimizer = 'sgd'"),
+        ({"train.optimizer": "sgd"}, "train.optimizer = 'sgd'.\nChoose from adamw, muon."),
+        ({"model.activation": 3}, "Choose from silu, relu, gelu, gelu_tanh."),
+        ({"train.active_experts": 4.5}, "is 4.5, but model.experts is only 4"),
         ({"model.heads": 7}, "size 512 must be even and a multiple of heads 7"),
         ({"model.widths": [64, 32]}, "widths must rise"),
     ],
@@ -27,8 +29,13 @@ def test_a_bad_setting_is_named(settings, message):
     assert message in str(refusal.value)
 
 
-def test_a_config_file_saved_on_windows_is_read(tmp_path):
-    (tmp_path / "a.toml").write_bytes(b"\xef\xbb\xbf[train]\r\nsteps = 7\r\n")
+def test_a_lone_expert_needs_no_other_setting():
+    assert build_config({"model.experts": 1}).train.active_experts == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_file_saved_on_windows_is_read(encoding, tmp_path):
+    (tmp_path / "a.toml").write_bytes("[train]\r\nsteps = 7\r\n".encode(encoding))
     assert build_config(file_settings(tmp_path / "a.toml")).train.steps == 7
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from edward.data.prepare.augment import AugmentConfig, Change, draw_changes
 from edward.data.prepare.tokenized import Example, Indices, TrainingSet
-from edward.data.prepare.vocabulary import PLACEHOLDERS, stand_ins
+from edward.data.prepare.vocabulary import PLACEHOLDERS, prefix_length, stand_ins
 from edward.data.read.corpus import SamplePair
 from edward_runtime.search.backend import pad
 from edward_runtime.search.search import length_batches
@@ -29,7 +29,7 @@ class Batch:
     real_bs: Tensor
     """False on padding."""
     target_bt: Tensor
-    """The decoder's input: the start token, then the translation."""
+    """The decoder's input: the start token and any prefix, then the translation."""
     label_bt: Tensor
     """What it should predict: the translation, then the end token."""
     real_bt: Tensor
@@ -87,11 +87,6 @@ class BatchStream:
     seed: int
     temperature: float = 1.0
 
-    def starting_at(self, cursor: Cursor) -> Iterator[tuple[Batch, Cursor]]:
-        """Yield each batch with the cursor that follows it."""
-        for group, after in self._groups(cursor):
-            yield self._batch(group), after
-
     def shards(self, cursor: Cursor, size: int, places: Sequence[int]) -> Iterator[Shard]:
         """Of each `size` batches in turn, those at `places`.
 
@@ -128,23 +123,24 @@ class BatchStream:
                 source_n[at], target_n[at] = len(example.source), len(example.target)
         length_n = np.maximum(source_n, target_n) + 1
         lengths, targets, groups = length_n.tolist(), target_n.tolist(), [_Group()]
+        opening = self.vocabulary.opening_length
         for at in np.lexsort((source_n, target_n, length_n)).tolist():
             if (rows := len(groups[-1].members)) and (rows + 1) * lengths[at] > self.batch_tokens:
                 groups.append(_Group())
             groups[-1].members.append(members[at])
-            groups[-1].tokens += targets[at] + 1
+            groups[-1].tokens += targets[at] + opening
         random.shuffle(groups)
         return groups
 
     def _augmented(self, example: Example, changes: Sequence[Change], random: Random) -> Example:
         vocabulary = self.vocabulary
-        source, target = vocabulary.decode(example.source), vocabulary.decode(example.target)
+        source, target = vocabulary.source.decode(example.source), vocabulary.decode(example.target)
         for change in changes:
             source, target = change(source, target, random)
         source, target = source.translate(self._stand_ins), target.translate(self._stand_ins)
         sides = vocabulary.encode(source), vocabulary.target.encode(target)
         changed = Example(*sides, example.direction)
-        return changed if changed.length <= self.max_length else example
+        return changed if changed.length + prefix_length(vocabulary) <= self.max_length else example
 
     @cached_property
     def _stand_ins(self) -> dict[int, str]:
@@ -158,7 +154,7 @@ def pair_batches(
     examples = [
         Example(
             vocabulary.encode(pair.source)[: max_length - vocabulary.frame_length],
-            vocabulary.target.encode(pair.target)[: max_length - 1],
+            vocabulary.target.encode(pair.target)[: max_length - vocabulary.opening_length],
             directions.index(pair.direction),
         )
         for pair in pairs
@@ -173,7 +169,8 @@ def collate(examples: Sequence[Example], vocabulary: Vocabulary) -> Batch:
         return ids, torch.arange(ids.shape[1]) < lengths[:, None]
 
     source_bs, real_bs = padded([vocabulary.frame(e.source, e.direction) for e in examples])
-    target_bt, real_bt = padded([[vocabulary.start, *example.target] for example in examples])
-    label_bt, _ = padded([[*example.target, vocabulary.end] for example in examples])
+    inputs = [[*vocabulary.opening(e.direction), *e.target] for e in examples]
+    target_bt, real_bt = padded(inputs)
+    label_bt, _ = padded([[*row[1:], vocabulary.end] for row in inputs])
     direction_b = torch.tensor([example.direction for example in examples])
     return Batch(source_bs, real_bs, target_bt, label_bt, real_bt, direction_b, int(real_bt.sum()))

@@ -10,13 +10,11 @@ from edward.data.read.formats.record import Pair
 _IDEOGRAPH_OR_SYLLABLE = re.compile("[\u2e80-\ud7ff]")
 
 
-class PairSet:
+class _PairSet:
     """Remembers pairs in about 10 bytes each, where a set of their hashes would take 70."""
 
-    def __init__(self, pairs: Iterable[Pair] = ()) -> None:
+    def __init__(self) -> None:
         self._buckets: dict[bytes, bytearray] = defaultdict(bytearray)
-        for pair in pairs:
-            self.add(digest(pair))
 
     def __contains__(self, key: bytes) -> bool:
         return key[2:] in self._buckets.get(key[:2], b"")
@@ -25,21 +23,15 @@ class PairSet:
         self._buckets[key[:2]] += key[2:]
 
 
-def digest(pair: Pair) -> bytes:
-    return blake2b(repr(pair).encode(), digest_size=10).digest()
-
-
 class Cleaner:
     """Judges the pairs of one stream in order, and counts in `dropped` those that it rejects."""
 
-    def __init__(self, max_length: int, validation: Iterable[Pair], dropped: Counter[str]) -> None:
-        self._max_length = max_length
-        self._validation, self._kept = PairSet(validation), PairSet()
-        self._dropped = dropped
+    def __init__(self, max_length: int, dropped: Counter[str]) -> None:
+        self._max_length, self._dropped, self._kept = max_length, dropped, _PairSet()
 
     def keeps(self, pair: Pair, lengths: Iterable[int]) -> bool:
         """`lengths` are those of its sides, in tokens."""
-        key = digest(pair)
+        key = blake2b(repr(pair).encode(), digest_size=10).digest()
         if fault := self._fault(key, *sorted(lengths)):
             self._dropped[fault] += 1
         else:
@@ -49,11 +41,9 @@ class Cleaner:
     def _fault(self, key: bytes, shorter: int, longer: int) -> str | None:
         if shorter == 0:
             return "empty"
-        if key in self._validation:
-            return "in_validation"
         if longer >= self._max_length:
             return "overlong"
-        if longer > 3 * shorter + 10:  # The constant spares "No.", which may well take six words.
+        if longer > 3 * shorter + 10:  # "No." may well take six words.
             return "unequal"
         return "duplicate" if key in self._kept else None
 

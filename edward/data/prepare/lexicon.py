@@ -114,7 +114,7 @@ def _learned(
 
 def _rates(sources: _Bags, targets: _Bags, pieces: int) -> Iterator[tuple[Array, Array, Array]]:
     """Rows, words and rates, for a few words at a time."""
-    chance_v = np.bincount(sources.piece_n) + _DOUBT
+    sentences_v = np.bincount(sources.piece_n) + _DOUBT
     start_b = np.cumsum(sources.size_b) - sources.size_b
     for word_t, sentence_t in _sightings(sources, targets):
         # A link joins one sighting of a word to one piece of that sentence's source.
@@ -128,7 +128,7 @@ def _rates(sources: _Bags, targets: _Bags, pieces: int) -> Iterator[tuple[Array,
         for _ in range(_ITERATIONS):
             share_l = rate_n[entry_l]
             share_l /= np.repeat(np.add.reduceat(share_l, first_t), size_t)
-            rate_n = np.bincount(entry_l, share_l) / chance_v[row_n]
+            rate_n = np.bincount(entry_l, share_l) / sentences_v[row_n]
         kept_n = (rate_n >= _LEAST_RATE) & (row_n != pieces)
         yield row_n[kept_n], word_n[kept_n], rate_n[kept_n]
 

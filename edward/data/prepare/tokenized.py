@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edward.data.prepare.cleaning import Cleaner
+from edward.data.prepare.overlap import HashedPairs, pair_hashes
 from edward.data.read.formats.record import Pair
 from edward.store.scratch import scratch_file
 from edward_runtime.text.vocabulary import Vocabulary
@@ -38,13 +39,17 @@ class TokenizedPairs:
     The file has the tokens of both sides of each pair. Their lengths are kept in memory.
     """
 
-    def __init__(self, pairs: Iterable[Pair], vocabulary: Vocabulary, cleaner: Cleaner) -> None:
+    def __init__(
+        self, pairs: Iterable[Pair], vocabulary: Vocabulary, cleaner: Cleaner, by_sentence: bool
+    ) -> None:
+        self.hashes = array("Q")
         self._offsets, for_targets = array("q", [0]), vocabulary.target
         self._source_lengths, self._reads = array("i"), 0
         with scratch_file(self) as file:
             for pair in pairs:
                 source, target = vocabulary.encode(pair[0]), for_targets.encode(pair[1])
                 if cleaner.keeps(pair, (len(source), len(target))):
+                    self.hashes.extend(pair_hashes(pair, by_sentence))
                     written = file.write(array("i", [*source, *target]))
                     self._source_lengths.append(len(source))
                     self._offsets.append(self._offsets[-1] + written)
@@ -92,6 +97,11 @@ class TrainingSet:
     def sizes(self) -> dict[int, int]:
         """The number of examples, by direction."""
         return {task.direction: len(task.pairs) for task in self._tasks}
+
+    def hashed(self) -> HashedPairs:
+        return HashedPairs(
+            one for pairs in {task.pairs for task in self._tasks} for one in pairs.hashes
+        )
 
     def epoch(self, temperature: float, random: np.random.Generator) -> Indices:
         """About as many indices as there are examples, in random order.

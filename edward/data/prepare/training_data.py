@@ -2,12 +2,15 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 
 from edward.data.prepare.cleaning import Cleaner, describe_dropped
+from edward.data.prepare.overlap import HeldOut
 from edward.data.prepare.tokenized import Task, TokenizedPairs, TrainingSet
+from edward.data.prepare.vocabulary import prefix_length
 from edward.data.read.corpus import Corpus, Pair, SamplePair, shared_directions
 from edward.progress import Progress
 from edward_runtime.directions import languages_of
@@ -23,6 +26,9 @@ class TrainingText:
     directions: Sequence[str]
     mirrored: bool = True
     """Whether a direction's examples are those of its reverse, swapped, and can share a copy."""
+    is_distilled: bool = False
+    reserved: Sequence[Pair] = ()
+    """Validation pairs from elsewhere, which must not be trained on either."""
 
     def __post_init__(self) -> None:
         for direction in self.directions:
@@ -31,6 +37,8 @@ class TrainingText:
                 shared_directions(self.corpora[0], [direction])
         for corpus in self.corpora:
             shared_directions(corpus, self.directions)
+            if corpus.is_test_set:
+                raise named_as_test_set(corpus.name)
 
     def fingerprint(self) -> str:
         """Changes with the text, not with where or how it is stored. Reads every file through."""
@@ -38,27 +46,33 @@ class TrainingText:
         for split in ("train", "valid"):
             for direction in self._one_way():
                 digest.update(f"{split} {direction}".encode())
-                for pair in self.pairs(split, direction):
+                for pair in self._unfiltered(split, direction):
                     digest.update(repr(pair).encode())
         return digest.hexdigest()
 
-    def sentences(self) -> Iterator[str]:
+    def sentences(self, sides: Sequence[int] = (0, 1)) -> Iterator[str]:
         for direction in self._one_way():
             for pair in self.pairs("train", direction):
-                yield from pair
+                yield from (pair[side] for side in sides)
 
-    def validation_sample(self, size: int) -> list[SamplePair]:
-        """Up to `size` pairs for each direction, in equal parts from the corpora that have it."""
+    def validation_sample(self, size: int, trained: Container[Pair] = ()) -> list[SamplePair]:
+        """Up to `size` pairs for each direction, in equal parts from the corpora that have it.
+
+        None is among those that a model has been `trained` on before.
+        """
         sample: list[SamplePair] = []
         for direction in self.directions:
             corpora = [corpus for corpus in self.corpora if corpus.gives(direction)]
-            before = len(sample)
+            has_pairs = False
             for corpus in corpora:
-                pairs = corpus.training_pairs("valid", direction)
-                usable = (pair for pair in pairs if all(side.strip() for side in pair))
-                part = islice(usable, -(-size // len(corpora)))
+                valid = corpus.training_pairs("valid", direction)
+                pairs = (pair for pair in valid if all(map(str.strip, pair)))
+                first = list(islice(pairs, 1))
+                unseen = (pair for pair in chain(first, pairs) if pair not in trained)
+                part = islice(unseen, -(-size // len(corpora)))
                 sample += [SamplePair(direction, *pair) for pair in part]
-            if len(sample) == before:
+                has_pairs |= bool(first)
+            if not has_pairs:
                 raise EdwardError(
                     f"{corpora[0].name} has no {direction} pairs to validate on.\n"
                     "Give it a valid split, or enough pairs to hold some out."
@@ -72,16 +86,12 @@ class TrainingText:
         for corpus in self.corpora:
             if not corpus.has("valid"):
                 progress.note(f"{corpus.name} has no valid split, so a tenth of it is held out.")
-            if corpus.is_for_scoring:
-                progress.note(
-                    f"{corpus.name} is named like a test set, so `evaluate` would score all of "
-                    "it, also what is trained on. Rename it to score only the held-out part."
-                )
         tasks = []
         for one_way in self._one_way():
             dropped = Counter[str]()
-            cleaner = Cleaner(max_length, self.pairs("valid", one_way), dropped)
-            pairs = TokenizedPairs(self.pairs("train", one_way, dropped), vocabulary, cleaner)
+            cleaner = Cleaner(max_length - prefix_length(vocabulary), dropped)
+            text = self.pairs("train", one_way, dropped)
+            pairs = TokenizedPairs(text, vocabulary, cleaner, self.is_distilled)
             reasons = describe_dropped(dropped)
             summary = f"{len(pairs):,} {one_way} pairs to train on; dropped: {reasons}."
             if not len(pairs):
@@ -103,6 +113,28 @@ class TrainingText:
     def pairs(
         self, split: str, direction: str, dropped: Counter[str] | None = None
     ) -> Iterator[Pair]:
+        """The valid split, or the train split without any corpus's validation and test pairs."""
+        dropped = Counter() if dropped is None else dropped
+        pairs = self._unfiltered(split, direction, dropped)
+        return self._held_out.others(pairs, dropped) if split == "train" else pairs
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        ways = self._one_way()
+        validation = chain(self.reserved, *(self._unfiltered("valid", way) for way in ways))
+        test = chain(*(corpus.test_pairs(way) for corpus in self.corpora for way in ways))
+        return HeldOut(validation, test, self.is_distilled)
+
+    def _unfiltered(
+        self, split: str, direction: str, dropped: Counter[str] | None = None
+    ) -> Iterator[Pair]:
         for corpus in self.corpora:
             if corpus.gives(direction):
                 yield from corpus.training_pairs(split, direction, dropped)
+
+
+def named_as_test_set(name: str) -> EdwardError:
+    return EdwardError(
+        f"{name} is named as a test set, and learning from it would spoil its scores.\n"
+        "Give a train split, or rename it if it is no test set."
+    )

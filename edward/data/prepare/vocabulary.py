@@ -46,7 +46,7 @@ def learn_vocabulary(sentences: Iterable[str], size: int) -> Vocabulary:
         raise EdwardError(
             f"no vocabulary of {size} pieces could be learned from this corpus "
             f"({str(error).rpartition('] ')[2].strip() or 'it has no usable sentence'}).\n"
-            "Raise it with --set model.vocabulary_size=N, or check the corpus."
+            "Raise model.vocabulary_size in `settings`, or check the corpus."
         ) from error
     return Vocabulary(serialized.getvalue())
 
@@ -56,6 +56,11 @@ def stand_ins(vocabulary: Vocabulary) -> tuple[str, ...]:
     if set(PLACEHOLDERS) <= set(vocabulary.pieces()):
         return PLACEHOLDERS
     return tuple(f"X{number + 1}" for number in range(len(PLACEHOLDERS)))
+
+
+def prefix_length(vocabulary: Vocabulary) -> int:
+    """The most tokens that a direction puts before a source or a target."""
+    return max(vocabulary.frame_length, vocabulary.opening_length) - 1
 
 
 def uniform_sample(items: Iterable[T], count: int) -> list[T]:

@@ -73,18 +73,15 @@ class Corpus:
         """Nothing but one, by its files' names, which a folder or a zip of any name may hold."""
         return self.named_as == "test" or set(self.splits) == {"test"}
 
-    @property
-    def is_for_scoring(self) -> bool:
-        return self.named_as is not None
-
     def has(self, split: str) -> bool:
         return split in self.splits
 
-    def gives(self, direction: str) -> bool:
-        """Whether it has both languages, by whatever names."""
+    def gives(self, direction: str, split: str | None = None) -> bool:
+        """Whether it has both languages, by whatever names; anywhere, or in `split`."""
         sources, targets = (matching(language, self._tags) for language in languages_of(direction))
+        parts = [part for name, part in self.splits.items() if split in (None, name)]
         return sources != targets and any(
-            a in sources and b in targets for a, b in self._language_pairs
+            a in sources and b in targets for part in parts for a, b in part.language_pairs
         )
 
     def pairs(
@@ -98,7 +95,7 @@ class Corpus:
         if part is None:
             raise EdwardError(
                 f"{self.name} has no {split} split.\nAdd one, or name a split that it has, as in "
-                f"{Path(self.name) / str(next(iter(self.splits)))}."
+                f"{Path(self.name) / str([*self.splits][-1])}."
             )
         return part.pairs(*languages_of(direction), Counter() if dropped is None else dropped)
 
@@ -112,18 +109,9 @@ class Corpus:
         pairs = self.pairs("train", direction, dropped)
         return (pair for pair in pairs if is_held_out(pair[side]) == wanted)
 
-    @property
-    def scored_part(self) -> str:
-        """What `scoring_pairs` gives: "test", "whole" or "held-out"."""
-        if self.is_for_scoring:
-            return "whole"
-        return "test" if self.has("test") or self.has("valid") else "held-out"
-
-    def scoring_pairs(self, direction: str) -> Iterator[Pair]:
-        """The pairs that training on this corpus never sees."""
-        if self.scored_part == "held-out":
-            return self.training_pairs("valid", direction)
-        return self.pairs("test", direction)
+    def test_pairs(self, direction: str) -> Iterator[Pair]:
+        """Those of its test split, if it has one."""
+        return self.pairs("test", direction) if self.gives(direction, "test") else iter(())
 
     @cached_property
     def _tags(self) -> set[str]:
@@ -181,5 +169,9 @@ def deciding_side(direction: str) -> int:
 
 def is_held_out(text: str) -> bool:
     """By the text alone, so that it stays on its side as a corpus grows or changes format."""
-    plain = " ".join(normalize("NFKC", text).casefold().split())
-    return blake2b(plain.encode(), digest_size=8).digest()[0] < _HELD_OUT_OF_256
+    return blake2b(comparable(text).encode(), digest_size=8).digest()[0] < _HELD_OUT_OF_256
+
+
+def comparable(text: str) -> str:
+    """Without the differences of case, spacing and form that make no other sentence of it."""
+    return " ".join(normalize("NFKC", text).casefold().split())

@@ -20,7 +20,7 @@ def training_device(name: str, processes: Processes) -> torch.device:
         return xla_device() if name == "xla" else choose_device(name)
     if name in ("xla", "mps"):
         raise EdwardError(
-            f"with --device {name}, one process drives the whole device.\n"
+            f"with `device={name!r}`, one process drives the whole device.\n"
             "Start edward train without torchrun."
         )
     if choose_device(name).type != "cuda":
@@ -29,7 +29,7 @@ def training_device(name: str, processes: Processes) -> torch.device:
     if index >= gpus:
         raise EdwardError(
             f"torchrun started more processes than this machine has GPUs, which is {gpus}.\n"
-            f"Give it --nproc-per-node {gpus}, or train with --device cpu."
+            f"Give it --nproc-per-node {gpus}, or train with `device='cpu'`."
         )
     torch.cuda.set_device(index)
     return torch.device("cuda", index)

@@ -92,7 +92,7 @@ def joined() -> Iterator[Processes]:
         if isinstance(error, RuntimeError) and any(sign in str(error) for sign in _PEER_IS_GONE):
             raise EdwardError(
                 "another process of this run is gone, perhaps killed for lack of memory.\n"
-                "What was saved is intact: go on from it with --resume."
+                "What was saved is intact: go on from it with `resume`."
             ) from error
         raise
     dist.destroy_process_group()

@@ -64,7 +64,8 @@ def _torch_xla() -> ModuleType:
         import torch_xla.distributed.spmd
     except ImportError as error:
         raise EdwardError(
-            f"--device xla needs PyTorch/XLA, built for this torch, {torch.__version__}: {error}.\n"
+            f"`device='xla'` needs PyTorch/XLA, built for this torch, {torch.__version__}: "
+            f"{error}.\n"
             "In an environment of its own, run: pip install '.[xla]'"
         ) from error
     return torch_xla

@@ -80,4 +80,4 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         has_repairs = self.model.narrowing == "repair" and len(self.model.widths) > 1
         if self.train.only_repairs and not has_repairs:
-            raise ValueError("train.only_repairs needs a model imported with --calibrate-on")
+            raise ValueError("train.only_repairs needs a model imported with `calibrate_on`")

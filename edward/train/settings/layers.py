@@ -4,9 +4,10 @@ import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
+import webencodings
 
 from edward.train.settings.config import Config
 from edward_runtime.bundle.documents import read_small_file
@@ -27,7 +28,13 @@ def preset_settings(name: str) -> Settings:
 
 def file_settings(path: Path) -> Settings:
     try:
-        settings = _flatten(tomllib.loads(read_small_file(path).decode("utf-8-sig")))
+        text, _ = webencodings.decode(read_small_file(path), "utf-8", "strict")
+        settings = _flatten(tomllib.loads(text))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EdwardError(
+            f"line {line:,} of {path} is not UTF-8.\nSave it as UTF-8, which TOML prescribes."
+        ) from error
     except (ValueError, RecursionError) as error:
         raise EdwardError(f"{path} is not valid TOML: {error}.\nCorrect it there.") from error
     _check_keys(settings, f" in {path}")
@@ -46,17 +53,32 @@ def build_config(settings: Settings) -> Config:
         if value == math.inf:  # JSON could not store it.
             raise EdwardError(f"bad config at {key} = inf.\nGive a large number instead.")
         table, field = key.split(".")
+        kind = get_type_hints(get_type_hints(Config)[table])[field]
+        if get_origin(kind) is Literal and value not in get_args(kind):
+            raise EdwardError(
+                f"bad config at {key} = {value!r}.\nChoose from {', '.join(get_args(kind))}."
+            )
         is_lone_item = isinstance(defaults[key], tuple) and isinstance(value, int)
         tables.setdefault(table, {})[field] = [value] if is_lone_item else value
     try:
-        return msgspec.convert(tables, Config)
+        config = msgspec.convert(tables, Config)
     except msgspec.ValidationError as error:
-        cause, _, where = str(error).replace("`", "").partition(" - at $.")
+        cause, _, where = str(error).removesuffix("`").partition(" - at `$.")
+        cause = cause if where else str(error)
         given = f" = {settings[where]!r}" if where in settings else ""
         raise EdwardError(
             f"bad config{where and ' at '}{where}{given}: {cause}.\n"
-            "Correct it in the config file or with --set."
+            "Correct it in the config file or in `settings`."
         ) from error
+    experts, active = config.model.experts, config.train.active_experts
+    if not 0 < experts < active:
+        return config
+    if "train.active_experts" not in settings:
+        return build_config(settings | {"train.active_experts": experts})
+    raise EdwardError(
+        f"train.active_experts is {active:g}, but model.experts is only {experts}.\n"
+        f"Choose 1 to {experts}."
+    )
 
 
 def _check_keys(settings: Settings, where: str = "") -> None:
