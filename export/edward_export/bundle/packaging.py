@@ -12,6 +12,7 @@ from edward.inspect import measured_size
 from edward.store.checkpoint import (
     SEGMENTER_FILES,
     SHORTLIST_FILE,
+    SOURCE_VOCABULARY_FILE,
     VOCABULARY_FILE,
     Checkpoint,
     write_vocabulary,
@@ -73,7 +74,9 @@ def package(
         kept = [pruned(lexicons[direction], shortlist.words) for direction in spec.directions]
         (folder / shortlist.file).write_bytes(format_lexicons(kept))
     trained_on = checkpoint.description.training_pairs
+    is_plain = vocabulary.is_shared and not vocabulary.target_prefixes
     manifest = Manifest(
+        format_version=1 if is_plain and not lowered.graphs.step.cells else 2,
         least_runtime_version=_LEAST_RUNTIME,
         target=spec.target.name,
         precision=spec.precision,
@@ -82,8 +85,10 @@ def package(
         directions=spec.directions,
         limits=Limits(checkpoint.model.config.max_length, lowered.buckets),
         vocabulary=VOCABULARY_FILE,
+        source_vocabulary=None if vocabulary.is_shared else SOURCE_VOCABULARY_FILE,
         segmenters=SEGMENTER_FILES if vocabulary.segmenters else None,
         prefixes=vocabulary.prefixes,
+        target_prefixes=vocabulary.target_prefixes,
         text_rules=_TEXT_RULES_FILE,
         graphs=lowered.graphs,
         shortlist=shortlist,

@@ -5,12 +5,13 @@ it adds, so the shapes can be static. `edward_runtime.engines.unbatched` is the 
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from edward.model.attention import KeysValues
+from edward.model.attention import Past
 from edward_export.variant.cut import Variant
 from edward_runtime.bundle.manifest import Port
 
@@ -62,16 +63,16 @@ class Step(nn.Module):
         direction_1: Tensor,
         *others: Tensor,
     ) -> list[Tensor]:
-        count = 4 * self.variant.model.config.decoder_layers
-        caches, listed = others[:count], others[count:]
-        pairs = list(zip(caches[::2], caches[1::2], strict=True))
-        memories, pasts = pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :]
-        slots = pasts[0][0].shape[2]
-        slot_p = torch.arange(slots, dtype=position_1.dtype)
-        # The unused slots are dated after this token, which hides them. Its own key comes last.
-        key_position_p = torch.cat(
-            [torch.where(slot_p < position_1, slot_p, slot_p + 1), position_1]
-        )
+        config = self.variant.model.config
+        tensors, layers = iter(others), range(config.decoder_layers)
+        memories = [(next(tensors), next(tensors)) for _ in layers]
+        pasts = [tuple(islice(tensors, 1 if config.is_recurrent else 2)) for _ in layers]
+        listed, key_position_p = list(tensors), None
+        if not config.is_recurrent:
+            slot_p = torch.arange(pasts[0][0].shape[2], dtype=position_1.dtype)
+            # The unused slots are dated after this token, which hides them. Its own key comes last.
+            dated_p = torch.where(slot_p < position_1, slot_p, slot_p + 1)
+            key_position_p = torch.cat([dated_p, position_1])
         state_1d, presents = self.variant.state(
             token_1, position_1, mask_1s > 0, direction_1, memories, pasts, key_position_p
         )
@@ -124,5 +125,5 @@ def _cache_ports(variant: Variant, name: str, length: int | str) -> Ports:
     return tuple(port for layer in variant.cache_ports(name, 1, length) for port in layer)
 
 
-def _flat(cache: Iterable[KeysValues]) -> list[Tensor]:
-    return [tensor for pair in cache for tensor in pair]
+def _flat(cache: Iterable[Past]) -> list[Tensor]:
+    return [tensor for layer in cache for tensor in layer]

@@ -65,11 +65,13 @@ class Variant(nn.Module):
         return weight in (cls.TIED, cls.UNTIED, "model.embedding.source_tokens")
 
     def cache_ports(self, name: str, batch: int | str, length: int | str) -> list[list[Port]]:
-        """The key and the value of each decoder layer, as a graph's inputs or outputs."""
+        """Each decoder layer's key and value, or its cell, as a graph's inputs or outputs."""
         config = self.model.config
-        shape = (batch, config.heads, length, config.head_size)
+        parts, shape = ["key", "value"], (batch, config.heads, length, config.head_size)
+        if config.is_recurrent and name != "cross":
+            parts, shape = ["cell"], (batch, 1, 1, config.size)
         return [
-            [Port(f"{name}_{side}_{layer}", "float32", shape) for side in ("key", "value")]
+            [Port(f"{name}_{part}_{layer}", "float32", shape) for part in parts]
             for layer in range(config.decoder_layers)
         ]
 

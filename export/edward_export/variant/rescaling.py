@@ -41,7 +41,8 @@ def measure(checkpoint: Checkpoint, width: int, depth: int | None = None) -> Mag
     model = checkpoint.model.at_depth(depth)
     peaks, seeded = [1.0], torch.Generator().manual_seed(0)
     size = min(model.config.vocabulary_size, len(checkpoint.vocabulary.source))
-    sides = (torch.randint(size, (2, n), generator=seeded).tolist() for n in _PROBE_LENGTHS)
+    lengths = (n for n in _PROBE_LENGTHS if n <= max(2, model.config.max_length // 2))
+    sides = (torch.randint(size, (2, n), generator=seeded).tolist() for n in lengths)
     batch = collate([Example(a, b, 0) for a, b in sides], checkpoint.vocabulary)
 
     def record(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:

@@ -34,12 +34,13 @@ def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) 
     limit = variant.model.config.max_length
     buckets = sorted({min(_SHORT, limit), limit})
     converter = _Converter(spec.precision != "fp32", variant.quantised)
+    # State is always fp16, so in fp32 the host keeps the cache. Cells are too small to need it.
+    has_state = converter.in_half and not variant.model.config.is_recurrent
     parts: dict[str, Path] = {}
     graphs: dict[str, Graph] = {}
     with TemporaryDirectory() as scratch:
         for bucket in buckets:
-            # State is always fp16, so in fp32 the host keeps the cache.
-            step = StatefulStep(variant, bucket) if converter.in_half else Step(variant)
+            step = StatefulStep(variant, bucket) if has_state else Step(variant)
             for name, module in (("encode", Encode(variant)), ("step", step)):
                 progress.status(f"converting {name} for {bucket} tokens")
                 graphs[name] = converter.describe(name, module)

@@ -50,8 +50,10 @@ def _write_encode(lowering: Lowering, folder: Path) -> Graph:
 def _write_step(lowering: Lowering, folder: Path) -> Graph:
     graph, variant = lowering.graph, lowering.variant
     (token, position, *inputs), memories, pasts = _step_inputs(graph, variant)
+    config = variant.model.config
     # The operator that can write into its cache takes no other head size.
-    if in_place := variant.model.config.head_size % 8 == 0:
+    in_place = config.is_recurrent or config.head_size % 8 == 0
+    if in_place and not config.is_recurrent:
         pasts = _as_buffers(graph, pasts, token, position)
     state, presents = lowering.call("state", token, position, *inputs, memories, pasts)
     _step_outputs(graph, variant, _score(lowering, state), presents)
@@ -64,7 +66,7 @@ def _write_roster(variant: RosterVariant, graph: GraphBuilder, folder: Path) -> 
     noise = graph.input(variant.noise_port)
     states, presents = lowering.call("states", *inputs, memories, pasts, noise)
     _step_outputs(graph, variant, lowering.call("mean", _score(lowering, states)), presents)
-    return graph.save(folder / "roster.onnx")
+    return graph.save(folder / "roster.onnx", in_place=variant.model.config.is_recurrent)
 
 
 def _step_inputs(graph: GraphBuilder, variant: Variant) -> tuple[list[Value], Cache, Cache]:

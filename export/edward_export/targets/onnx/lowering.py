@@ -220,8 +220,8 @@ class Lowering:
         parts = [[1] if isinstance(size, int) else self._op("Reshape", size, [1]) for size in sizes]
         return self._op("Expand", x, self._op("Concat", *parts, axis=0))
 
-    def _narrow(self, x: Value, dim: int, start: int, length: Value) -> Value:
-        end = self._op("Add", length, [start])
+    def _narrow(self, x: Value, dim: int, start: int, length: Value | int) -> Value:
+        end = [start + length] if isinstance(length, int) else self._op("Add", length, [start])
         return self._op("Slice", x, [start], end, [dim])
 
     def _softmax(self, x: Value, dim: int) -> Value:
@@ -238,6 +238,9 @@ class Lowering:
 
     def _unflatten(self, x: Value, dim: int, sizes: tuple[int, ...]) -> Value:
         return self._op("Reshape", x, [0] * dim + list(sizes))
+
+    def _squeeze(self, x: Value, dim: int) -> Value:
+        return self._op("Squeeze", x, [dim])
 
     def _flatten(self, x: Value, start_dim: int) -> Value:
         return self._unflatten(x, start_dim, (-1,))
