@@ -1,4 +1,4 @@
-"""Turning a pretrained Hugging Face translator into an ordinary checkpoint."""
+"""Turning a pretrained translator into an ordinary checkpoint."""
 
 from edward.importers.importing import ImportResult, import_model
 

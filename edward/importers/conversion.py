@@ -1,12 +1,15 @@
 """What every importer gives, and the steps that they share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
+from edward.importers.directions import Direction
+from edward.importers.terms import Terms
 from edward.model.config import Activation, ModelConfig
+from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary
 
 ACTIVATIONS: dict[str, Activation] = {
@@ -19,23 +22,21 @@ ACTIVATIONS: dict[str, Activation] = {
 }
 """By their names in `transformers`."""
 
+NEVER = -100.0
+"""The bias of a token that must not be written. It is small enough for any precision."""
+
 
 @dataclass(frozen=True)
 class Conversion:
-    directions: tuple[str, ...]
+    architecture: str
+    directions: tuple[Direction, ...]
     config: ModelConfig
     vocabulary: Vocabulary
     weights: dict[str, Tensor]
     """By our names. Those that stand for a direction are added later."""
-    unconfirmed: tuple[str, ...] = ()
-    """The directions that the user asked for, and that the model's files do not vouch for."""
-
-
-def embedding_tables(stored: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
-    """For looking up and for the logits. A file may keep a tied table under any of its names."""
-    names = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
-    tokens_vd = stored[next((n for n in (*names, "lm_head.weight") if n in stored), names[0])]
-    return tokens_vd, stored.get("lm_head.weight", tokens_vd)
+    terms: Terms
+    lexicons: Mapping[str, Lexicon] = field(default_factory=dict)
+    """The model's own shortlist, by direction."""
 
 
 def attention_weights(

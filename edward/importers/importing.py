@@ -1,7 +1,7 @@
-"""`edward import`, as a function."""
+"""`edward import`, as a function: convert, check, calibrate, write."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,11 +12,16 @@ from edward.data.prepare.batches import pair_batches
 from edward.data.prepare.lexicon import learn_lexicons
 from edward.data.prepare.training_data import TrainingText
 from edward.data.read.corpus import Corpus, Layout, SamplePair, open_corpus, shared_directions
-from edward.importers import marian, t5
+from edward.data.samples import sample_pairs
+from edward.importers import huggingface, marian
 from edward.importers.calibration import calibrate, calibration_pairs
-from edward.importers.pretrained import Pretrained
+from edward.importers.check import try_direction
+from edward.importers.conversion import Conversion
+from edward.importers.marian import firefox
+from edward.importers.refusal import Refusal, refusing
 from edward.inference.accelerators import choose_device
 from edward.inference.memory import explain_out_of_memory
+from edward.inference.reference import reference_search
 from edward.lists import listed
 from edward.model.transformer import Transformer
 from edward.progress import SILENT, Progress
@@ -25,10 +30,7 @@ from edward.store.checkpoint import Description, with_weights, write_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train.run_folder import own_files
 from edward_runtime.errors import EdwardError
-from edward_runtime.installation import require_extra
-from edward_runtime.text.vocabulary import Vocabulary
 
-_IMPORTERS = {"t5": t5.convert, "marian": marian.convert}
 _SAMPLE_PAIRS = 200
 
 
@@ -40,10 +42,8 @@ class ImportResult:
     widths: tuple[int, ...]
     licence: str
     """Empty if the source states none."""
-
-
-class _Kind(msgspec.Struct):
-    model_type: str = "not stated"
+    chrf: dict[str, float]
+    """On the 24 packaged sentences, for each direction that they cover."""
 
 
 def import_model(
@@ -54,108 +54,145 @@ def import_model(
     directions: Sequence[str] = (),
     layout: Layout | None = None,
     device: str = "auto",
+    validate: bool = True,
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> ImportResult:
-    """Write a T5 or Marian model as the checkpoint `out`.
+    """Write a pretrained model as the checkpoint `out`.
 
-    Calibration makes it elastic, and gives it a shortlist.
+    It is `firefox:de-en`, a name on the Hugging Face hub, or a folder with the hub's files or
+    Marian's own. Calibration makes it elastic, and gives it a shortlist. With `validate`, a
+    direction must be able to translate the packaged sentences.
     """
-    require_extra("import", ["huggingface_hub"], "importing")
-    folder, where, asked = Path(out), choose_device(device), listed(directions)
+    name, folder, asked = str(name_or_folder), Path(out), listed(directions)
     places = [calibrate_on] if isinstance(calibrate_on, str | Path) else calibrate_on
+    where, scores = choose_device(device), dict[str, float]()
     with locked(folder), explain_out_of_memory("Import a smaller model."):
         if own_files(folder) and not overwrite:
             raise EdwardError(
                 f"{folder} already holds a checkpoint.\n"
-                "Replace it with --overwrite, or choose another --out."
+                "Replace it with `overwrite`, or choose another `out`."
             )
         check_replaceable(folder, "checkpoint", own_files)
         corpora = [open_corpus(place, layout, asked, progress) for place in places]
 
-        progress.status(f"Reading {name_or_folder}")
-        source = Pretrained.open(name_or_folder)
-        architecture = source.document("config.json", _Kind).model_type
-        description, vocabulary, model = _convert(source, architecture, asked, progress)
-        _note_terms_and_prefixes(source, description, progress)
+        progress.status(f"Reading {name}")
+        with refusing(name):
+            conversion = _convert(name, asked, progress)
+            if validate:
+                conversion, scores = _checked(conversion, bool(asked), progress)
+            description, model = _assemble(conversion)
+        _note_what_to_know(name, conversion, scores, progress)
 
-        sample, lexicons = _packaged_sample(description.directions), []
-        if corpora:
-            text = _text(corpora, description.directions, progress)
+        names, vocabulary = description.directions, conversion.vocabulary
+        sample, text = _packaged_sample(conversion), _text(corpora, names, progress)
+        if text.directions:
             sample = [pair for pair in sample if pair.direction not in text.directions]
             sample += text.validation_sample(_SAMPLE_PAIRS)
             pairs, length = calibration_pairs(text), model.config.max_length
-            batches = list(pair_batches(pairs, vocabulary, description.directions, length))
+            batches = list(pair_batches(pairs, vocabulary, names, length))
             model = calibrate(model.to(where), batches, progress)
             description = msgspec.structs.replace(description, model=model.config)
-            embedding_vd = model.embedding.tokens.numpy()
-            lexicons = learn_lexicons(
-                text, vocabulary, description.directions, None, progress, embedding_vd
-            )
+        lexicons = []
+        if text.directions or conversion.lexicons:
+            own, embedding_vd = conversion.lexicons, model.embedding.tokens.numpy()
+            lexicons = learn_lexicons(text, vocabulary, names, own, progress, embedding_vd)
         with staged(folder, "checkpoint", own_files) as partial:
             write_checkpoint(partial, description, model.state_dict(), vocabulary, sample, lexicons)
-    widths = model.config.widths
-    return ImportResult(folder, architecture, description.directions, widths, description.licence)
+    widths, licence = model.config.widths, description.licence
+    return ImportResult(folder, conversion.architecture, names, widths, licence, scores)
 
 
-def _convert(
-    source: Pretrained, architecture: str, directions: Sequence[str], progress: Progress
-) -> tuple[Description, Vocabulary, Transformer]:
-    if architecture not in _IMPORTERS:
-        raise source.refusal(
-            f"its model_type is {architecture}",
-            "Give a T5 or a Marian (Opus-MT) model",
-        )
-    try:
-        conversion = _IMPORTERS[architecture](source, directions)
-        if conversion.unconfirmed:
-            progress.note(
-                f"{source.name} does not list {', '.join(conversion.unconfirmed)}. "
-                "Check with edward evaluate that it was trained for that."
-            )
-        description = Description(
-            directions=conversion.directions,
-            model=conversion.config,
-            segmenters=bool(conversion.vocabulary.segmenters),
-            prefixes=conversion.vocabulary.prefixes,
-            licence=source.licence(),
-            credits=source.credits(),
-        )
-        model = with_weights(description, conversion.weights | _direction_weights(description))
-        return description, conversion.vocabulary, model
-    except KeyError as error:
-        raise source.refusal(f"it has no weight {error}", "Give a whole encoder-decoder") from error
-    except (ValueError, IndexError, RuntimeError, ZeroDivisionError) as error:
-        raise source.refusal(str(error).rstrip("."), "Check its config.json and weights") from error
+def _convert(name: str, asked: Sequence[str], progress: Progress) -> Conversion:
+    if name.lower().startswith(firefox.SCHEME):
+        return firefox.convert(name, asked, progress)
+    if marian.is_model(Path(name)):
+        return marian.convert(Path(name), asked, progress)
+    return huggingface.convert(name, asked, progress)
 
 
-def _note_terms_and_prefixes(
-    source: Pretrained, description: Description, progress: Progress
-) -> None:
-    if not description.licence:
-        progress.note(f"{source.name} states no licence. Find out its terms before you ship it.")
-    if len(description.credits) == 1:
-        progress.note(f"{source.name} names no authors. Add them to credits in config.json.")
-    for direction, pieces in zip(description.directions, description.prefixes, strict=False):
-        if pieces:
-            prefix = "".join(pieces).replace("▁", " ").strip()
-            progress.note(f"{direction} is asked for with {prefix!r}.")
-
-
-def _direction_weights(description: Description) -> dict[str, torch.Tensor]:
-    """They change nothing, since the prefix tells the direction, until experts are added."""
-    count, config = len(description.directions), description.model
-    seeded = torch.Generator().manual_seed(0)
+def _assemble(conversion: Conversion) -> tuple[Description, Transformer]:
+    config, vocabulary = conversion.config, conversion.vocabulary
+    description = Description(
+        directions=tuple(direction.name for direction in conversion.directions),
+        model=config,
+        segmenters=bool(vocabulary.segmenters),
+        prefixes=vocabulary.prefixes,
+        target_prefixes=vocabulary.target_prefixes,
+        licence=conversion.terms.licence,
+        credits=conversion.terms.credits,
+    )
+    if conversion.weights["embedding.tokens"].shape[1:] != (config.size,):
+        raise ValueError(f"its tensors do not fit its stated size, {config.size}")
+    # These change nothing, since the prefix tells the direction, until experts are added.
+    count, seeded = len(conversion.directions), torch.Generator().manual_seed(0)
     direction_nc = torch.randn(count, config.direction_size, generator=seeded)
-    return {
+    weights = conversion.weights | {
         "embedding.directions": torch.zeros(count, config.size),
         "direction_embedding.weight": direction_nc * config.direction_size**-0.5,
     }
+    if name := next((name for name, w in weights.items() if not w.isfinite().all()), None):
+        raise Refusal(f"its weight {name} is not finite", "Give an undamaged copy")
+    return description, with_weights(description, weights)
+
+
+def _checked(
+    conversion: Conversion, is_asked_for: bool, progress: Progress
+) -> tuple[Conversion, dict[str, float]]:
+    """Without the directions that do not work, unless those were asked for or are all."""
+    model, vocabulary = _assemble(conversion)[1], conversion.vocabulary
+    search = reference_search(model, vocabulary, model.config.widths[-1])
+    kept, scores, faults = {}, {}, []
+    for index, direction in enumerate(conversion.directions):
+        progress.status(f"Trying {direction.name}", index / len(conversion.directions))
+        trial = try_direction(search, index, direction)
+        if trial and trial.fault:
+            faults.append(f"it does not translate {direction.name}: {trial.fault}")
+            continue
+        kept[index] = trial.direction if trial else direction
+        if trial:
+            scores[direction.name] = round(trial.chrf, 1)
+    if faults and (is_asked_for or not scores):
+        raise Refusal(
+            ";\n".join(faults[:5]),
+            "Choose another model or direction. If it knows only a narrow subject, or is yet to "
+            "be trained, pass `validate=False`",
+        )
+    for fault in faults:
+        progress.note(f"Left out, since {fault}.")
+    vocabulary = vocabulary.for_directions(list(kept))
+    return replace(conversion, directions=tuple(kept.values()), vocabulary=vocabulary), scores
+
+
+def _note_what_to_know(
+    name: str, conversion: Conversion, scores: Mapping[str, float], progress: Progress
+) -> None:
+    terms, directions = conversion.terms, conversion.directions
+    if unsure := [one.name for one in directions if not one.is_listed and one.name not in scores]:
+        progress.note(
+            f"{name} does not list {', '.join(unsure)}. "
+            "Check with edward evaluate that it was trained for that."
+        )
+    if terms.is_non_commercial:
+        progress.note(
+            f"Warning: its licence, {terms.licence}, forbids commercial use of any bundle."
+        )
+    if not terms.licence:
+        progress.note(f"{name} states no licence. Find out its terms before you ship it.")
+    if not terms.authors:
+        progress.note(f"{name} names no authors. Add them to credits in config.json.")
+    vocabulary = conversion.vocabulary
+    for index, prefix in enumerate(vocabulary.prefixes):
+        text = "".join(prefix).replace("▁", " ").strip()
+        if vocabulary.target_prefixes:
+            text = " to ".join([text, *vocabulary.target_prefixes[index]])
+        if text:
+            progress.note(f"{directions[index].name} is asked for with {text!r}.")
 
 
 def _text(corpora: Sequence[Corpus], known: Sequence[str], progress: Progress) -> TrainingText:
     covered = {direction for corpus in corpora for direction in shared_directions(corpus, known)}
-    if others := [direction for direction in known if direction not in covered]:
+    if corpora and (others := [direction for direction in known if direction not in covered]):
         progress.note(
             f"No calibration text for {', '.join(others)}: use only the full width there, "
             "or give a corpus for each."
@@ -163,10 +200,14 @@ def _text(corpora: Sequence[Corpus], known: Sequence[str], progress: Progress) -
     return TrainingText(corpora, [direction for direction in known if direction in covered])
 
 
-def _packaged_sample(directions: Sequence[str]) -> list[SamplePair]:
-    corpus = open_corpus(SAMPLE_CORPUS)
-    return [
-        SamplePair(direction, *pair)
-        for direction in filter(corpus.gives, directions)
-        for pair in islice(corpus.pairs("valid", direction), _SAMPLE_PAIRS)
-    ]
+def _packaged_sample(conversion: Conversion) -> list[SamplePair]:
+    """What serves the gate better than the packaged sentences that a direction's name finds."""
+    corpus, sample = open_corpus(SAMPLE_CORPUS), []
+    for direction in conversion.directions:
+        name, own = direction.name, sample_pairs("-".join(direction.languages))
+        if corpus.gives(name):
+            pairs = islice(corpus.pairs("valid", name), _SAMPLE_PAIRS)
+            sample += [SamplePair(name, *pair) for pair in pairs]
+        elif (renamed := [replace(pair, direction=name) for pair in own]) != sample_pairs(name):
+            sample += renamed
+    return sample

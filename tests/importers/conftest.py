@@ -1,4 +1,4 @@
-"""Tiny T5 and Marian models with random weights, saved as `transformers` saves them."""
+"""Tiny T5 and Opus-MT models with random weights, and the students that Marian trained."""
 
 import io
 import json
@@ -11,8 +11,11 @@ import sentencepiece
 import torch
 
 from edward.importers import import_model
+from edward.progress import Progress
 from edward.store.locations import SAMPLE_CORPUS
+from edward_runtime import EdwardError
 
+STUDENTS = Path(__file__).parent / "students"
 CARD = "---\nlicense: cc-by-4.0\n---\n- **Developed by:** [A Model Maker](https://example.org)\n"
 TASKS = {
     "summarization": {"prefix": "summarize: "},
@@ -131,9 +134,42 @@ def imported(original, tmp_path_factory):
     @cache
     def made(kind):
         out = tmp_path_factory.mktemp("imported") / kind
-        return import_model(original(kind).folder, out=out, calibrate_on=SAMPLE_CORPUS).checkpoint
+        import_model(original(kind).folder, out=out, calibrate_on=SAMPLE_CORPUS, validate=False)
+        return out
 
     return made
+
+
+@pytest.fixture(scope="session")
+def student(tmp_path_factory):
+    """`student("split")` is the checkpoint of that folder of STUDENTS. Do not change it."""
+
+    @cache
+    def made(name):
+        return import_model(
+            STUDENTS / name, out=tmp_path_factory.mktemp("student") / name
+        ).checkpoint
+
+    return made
+
+
+def refusal(source, out, **options):
+    """The message with which the import is refused. It must leave nothing behind."""
+    with pytest.raises(EdwardError) as caught:
+        import_model(source, out=out, **options)
+    assert not list(out.parent.glob(f"*{out.name}*"))
+    return str(caught.value)
+
+
+class Recorder(Progress):
+    def __init__(self):
+        self.notes, self.statuses = "", []
+
+    def note(self, message):
+        self.notes += f"{message}\n"
+
+    def status(self, message, done=None):
+        self.statuses.append((message, done))
 
 
 @pytest.fixture(params=KINDS)

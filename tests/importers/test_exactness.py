@@ -10,6 +10,8 @@ from edward.importers import import_model
 from edward.inference.reference import reference_search
 from edward.store.checkpoint import load_checkpoint
 
+from .conftest import refusal
+
 AWKWARD = ["Größe: 5 m² – ｆｕｌｌ  width", "the 🙂🙂 {x} 東京", "Übung"]
 
 
@@ -85,6 +87,9 @@ def test_the_real_t5_small(tmp_path, held_out):
     name = "google-t5/t5-small"
     result = import_model(name, out=tmp_path / "t5")
     assert (result.directions, result.licence) == (("en-de", "en-fr", "en-ro"), "apache-2.0")
+    assert min(result.chrf.values()) > 60
+    message = refusal(name, tmp_path / "back", directions=["de-en"])
+    assert "does not translate de-en: it writes de" in message
     search, direction = full_search(result.checkpoint)
     theirs = AutoModelForSeq2SeqLM.from_pretrained(name).requires_grad_(False)
     tokenizer, texts = AutoTokenizer.from_pretrained(name), [pair[0] for pair in held_out[:6]]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import msgspec
 import torch
@@ -11,8 +12,10 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
 from edward.data.read.languages import base_language, matching_directions, spell_direction
-from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights, embedding_tables
-from edward.importers.pretrained import Pretrained
+from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights
+from edward.importers.directions import Direction
+from edward.importers.huggingface.pretrained import Pretrained, embedding_tables
+from edward.importers.refusal import Refusal
 from edward.model.config import ModelConfig, Positive
 from edward_runtime.directions import languages_of
 from edward_runtime.text.vocabulary import Vocabulary
@@ -33,8 +36,8 @@ class _Config(msgspec.Struct):
     num_heads: Positive = 8
     num_layers: Positive = 6
     num_decoder_layers: Positive | None = None
-    relative_attention_num_buckets: Positive = 32
-    relative_attention_max_distance: Positive = 128
+    relative_attention_num_buckets: Annotated[int, msgspec.Meta(ge=4)] = 32
+    relative_attention_max_distance: Annotated[int, msgspec.Meta(gt=0, le=65_536)] = 128
     layer_norm_epsilon: float = 1e-6
     feed_forward_proj: str = "relu"
     tie_word_embeddings: bool = True
@@ -48,16 +51,17 @@ def convert(source: Pretrained, asked: Sequence[str]) -> Conversion:
     # "gated-gelu" has always meant the approximation.
     function = theirs.feed_forward_proj.replace("gated-gelu", "gelu_new").removeprefix("gated-")
     if function not in ACTIVATIONS:
-        raise source.refusal(
-            f"its activation is {function}", f"Use one of {', '.join(ACTIVATIONS)}"
-        )
-    prefixes = _prefixes(source, theirs, asked)
+        raise Refusal(f"its activation is {function}", f"Use one of {', '.join(ACTIVATIONS)}")
+    prefixes = _prefixes(theirs, asked)
     vocabulary = _vocabulary(source, list(prefixes.values()))
     if theirs.decoder_start_token_id not in (None, vocabulary.start):
-        raise source.refusal("its decoder does not start with padding", "Check its config.json")
+        raise Refusal("its decoder does not start with padding", "Check its config.json")
 
     stored = source.weights()
-    tokens_vd, head_vd = embedding_tables(stored)
+    # Newer files call every model tied, and tell v1.1 by its unscaled logits.
+    scaled = theirs.scale_decoder_outputs
+    scaled = theirs.tie_word_embeddings if scaled is None else scaled
+    _, tokens_vd, head_vd = embedding_tables(stored, theirs.tie_word_embeddings and scaled)
     config = ModelConfig(
         size=theirs.d_model,
         heads=theirs.num_heads,
@@ -89,11 +93,10 @@ def convert(source: Pretrained, asked: Sequence[str]) -> Conversion:
         weights[f"{stack}_distances.table"] = table[_buckets(theirs, stack == "encoder")]
         for index in range(layers):
             weights |= _layer(stored, stack, index, config)
-    scaled = theirs.scale_decoder_outputs
-    if not (theirs.tie_word_embeddings if scaled is None else scaled):
+    if not scaled:
         weights["decoder_norm.weight"] = weights["decoder_norm.weight"] * root
-    unconfirmed = tuple(direction for direction in prefixes if direction not in _tasks(theirs))
-    return Conversion(tuple(prefixes), config, vocabulary, weights, unconfirmed)
+    directions = tuple(Direction(d, languages_of(d), d in _tasks(theirs)) for d in prefixes)
+    return Conversion("t5", directions, config, vocabulary, weights, source.terms())
 
 
 def _tasks(theirs: _Config) -> dict[str, str]:
@@ -104,12 +107,12 @@ def _tasks(theirs: _Config) -> dict[str, str]:
     }
 
 
-def _prefixes(source: Pretrained, theirs: _Config, asked: Sequence[str]) -> dict[str, str]:
+def _prefixes(theirs: _Config, asked: Sequence[str]) -> dict[str, str]:
     """By direction. One that the config does not list is worded like the first T5's."""
     listed = _tasks(theirs)
     if not (listed or asked):
-        raise source.refusal(
-            "its config.json lists no translation task", "Name one, as in --direction en-de"
+        raise Refusal(
+            "its config.json lists no translation task", "Name one, as in `directions=['en-de']`"
         )
     prefixes, names = {}, Locale("en").languages
     for one in asked or listed:
@@ -123,7 +126,7 @@ def _vocabulary(source: Pretrained, prefixes: Sequence[str]) -> Vocabulary:
     serialized, name = source.read("spiece.model"), str(source.folder / "spiece.model")
     bare = Vocabulary(serialized, name)
     if min(bare.pad, bare.end) < 0:
-        raise source.refusal("its spiece.model has no padding or end piece", "Check that file")
+        raise Refusal("its spiece.model has no padding or end piece", "Check that file")
     pieces = SentencePieceProcessor(model_proto=serialized).encode(list(prefixes), out_type=str)
     return Vocabulary(serialized, name, prefixes=pieces)
 
