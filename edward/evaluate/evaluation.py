@@ -167,14 +167,14 @@ def _test(
 
 
 def _record(opened: OpenedModel, name: str | Path | None, progress: Progress) -> TrainedPairs:
-    record = read_trained_pairs(opened.checkpoint.path) if opened.checkpoint else TrainedPairs()
+    checkpoint = opened.origin()
+    record = read_trained_pairs(checkpoint.path) if checkpoint else TrainedPairs()
     if not record.is_complete:
-        pairs = (
-            "its earlier training" if record.pairs.hashes else "the pairs that it was trained on"
-        )
+        what = "its earlier training" if record.pairs.hashes else "what it was trained on"
+        why = "" if checkpoint else ", and its checkpoint is not at hand"
         progress.note(
-            f"{name or opened.provenance.name} has no record of {pairs}, so the overlap with what "
-            "is scored is unknown."
+            f"{name or opened.provenance.name} has no record of {what}{why}, so the overlap with "
+            "what is scored is unknown."
         )
     return record
 

@@ -166,11 +166,7 @@ def _sample(opened: OpenedModel) -> Sequence[SamplePair]:
 
 
 def _valid_pairs(corpus: Corpus, directions: Sequence[str]) -> list[SamplePair]:
-    if corpus.is_test_set:
-        raise EdwardError(
-            f"{corpus.name} is named as a test set, and tuning on it would flatter its scores.\n"
-            "Give `tune_on` a validation set, or a corpus that has one."
-        )
+    corpus.refuse_test_set()
     shared, pairs = shared_directions(corpus, directions), []
     for direction in shared:
         read = corpus.pairs if corpus.named_as else corpus.training_pairs

@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,6 +51,10 @@ class OpenedModel(ABC):
 
     @abstractmethod
     def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator: ...
+
+    def origin(self) -> "Checkpoint | None":
+        """Itself, or the checkpoint that a bundle was cut from, if that can be found."""
+        return self.checkpoint
 
 
 def open_model(
@@ -114,6 +118,13 @@ class _OpenedBundle(OpenedModel):
 
     def translator(self, width: int, dials: Dials = AS_TRAINED) -> Translator:
         return Translator.of(self._bundle, self.search(width, dials))
+
+    def origin(self) -> "Checkpoint | None":
+        from edward.store.origin import find_origin
+
+        with suppress(EdwardError):
+            return find_origin(self._bundle)
+        return None
 
     def _folded(self, dial: str, fact: str) -> EdwardError:
         return EdwardError(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from edward.data.prepare.training_data import TrainingText, named_as_test_set
-from edward.data.read.corpus import Corpus, Layout, Pair, open_corpus
+from edward.data.prepare.training_data import TrainingText
+from edward.data.read.corpus import Corpus, Layout, Pair, named_as_test_set, open_corpus
 from edward.data.read.discovery import monolingual_language, named_split
 from edward.data.read.files import File
 from edward.data.read.languages import matching, matching_directions
@@ -37,8 +37,7 @@ def open_text(
             raise named_as_test_set(str(location))
         return Monolingual(str(location), language, file)
     corpus = open_corpus(location, layout, directions, progress)
-    if corpus.is_test_set:
-        raise named_as_test_set(corpus.name)
+    corpus.refuse_test_set()
     return corpus
 
 

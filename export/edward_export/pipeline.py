@@ -13,10 +13,10 @@ from edward.inference.memory import explain_out_of_memory
 from edward.progress import SILENT, Progress
 from edward.store.atomic import locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward.store.origin import remember_origin
 from edward_export.bundle.archive import Archive, has_archive, write_archive
 from edward_export.bundle.packaging import own_files, package, write_documents
 from edward_export.gate.limits import TRIMMING_LOSS, Gate
-from edward_export.gate.origin import remember_origin
 from edward_export.gate.sample import Corpora, choose_sample, locations, unseen_sample
 from edward_export.gate.validation import Validator
 from edward_export.gate.verdict import Verdict

@@ -9,6 +9,7 @@ from edward.evaluate.routing import expert_use
 from edward.starter import sample_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
+from edward_export import export
 from edward_runtime import EdwardError, Translator
 
 
@@ -75,6 +76,15 @@ def test_without_a_record_all_is_scored_and_the_overlap_is_unknown(edward, mixed
     assert "overlap with what is scored is unknown" in run.err
     [result] = edward(*command, "--baseline", tiny_checkpoint).json["results"]
     assert (result["sentences"], result["overlap_known"]) == (40, False)
+
+
+def test_a_bundle_goes_by_its_checkpoint_s_record_while_that_is_at_hand(mixed, tiny_checkpoint):
+    checkpoint, corpus = shutil.copytree(tiny_checkpoint, mixed("mine")), mixed("mine.v2")
+    export(checkpoint, precisions="fp32", validate=False, out=corpus.with_name("bundle"))
+    for expected in [(40, True), (60, False)]:
+        [result] = evaluate(corpus.with_name("bundle"), corpus, directions="en-de")
+        assert (result.sentences, result.overlap_known) == expected
+        shutil.rmtree(checkpoint, ignore_errors=True)
 
 
 def test_text_that_was_all_trained_on_gets_no_score(tiny_checkpoint, toy_corpus):

@@ -6,9 +6,9 @@ import pytest
 
 from edward.progress import SILENT
 from edward.store.locations import STARTER
+from edward.store.origin import find_origin
 from edward.train import train
 from edward_export import export, validate
-from edward_export.gate.origin import find_origin
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 

@@ -125,11 +125,11 @@ def test_overwriting_keeps_the_directions_that_the_corpus_lacks(edward, toy_corp
     config = own / "config.json"
     config.write_text(config.read_text().replace('"en-de"', '"en-fr"'))
     before = read_lexicons(own)
-    run = edward("shortlist", own, toy_corpus / "test", "--overwrite")
+    assert "named as a test set" in edward("shortlist", own, toy_corpus / "test").err
+    edward("shortlist", own, toy_corpus / "valid", "--overwrite")
     after = read_lexicons(own)
     assert len(after["de-en"].word_n) < len(before["de-en"].word_n)
     assert format_lexicons([after["en-fr"]]) == format_lexicons([before["en-fr"]])
-    assert "named as a test set" in run.err
 
 
 def test_a_damaged_shortlist_is_named_and_can_be_learned_again(

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from edward.data.read.corpus import Layout, open_corpus, shared_directions
 from edward.progress import Progress
-from edward_runtime.errors import EdwardError
 
 _MOST_SCORED = 5000
 
@@ -20,11 +19,7 @@ def assign_corpora(
     scoring, trimming, covered = [], [], set[str]()
     for location in locations:
         corpus = open_corpus(location, layout, directions)
-        if corpus.is_test_set:
-            raise EdwardError(
-                f"{location} is named as a test set, and a choice made on it would spoil it.\n"
-                "Give a corpus with a valid or a train split."
-            )
+        corpus.refuse_test_set()
         shared = shared_directions(corpus, directions)
         if None in corpus.splits:
             is_large = any(islice(corpus.pairs(None, shared[0]), _MOST_SCORED, None))

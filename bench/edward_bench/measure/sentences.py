@@ -63,9 +63,7 @@ def default_text(bundle: Bundle, direction: str) -> Text:
         pairs = packaged.pairs("valid", direction) if packaged.gives(direction) else ()
         return Text(sentences, [target for _, target in pairs])
 
-    from edward_export.gate.origin import (
-        find_origin,  # Brings in torch, which is rarely needed.
-    )
+    from edward.store.origin import find_origin  # Brings in torch, which is rarely needed.
 
     try:
         own = [pair for pair in find_origin(bundle).sample if pair.direction == direction]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 
 from edward.inference.reference import Reference
+from edward.store.origin import find_origin
 from edward_export.bundle.packaging import dials_of
-from edward_export.gate.origin import find_origin
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_vocabulary

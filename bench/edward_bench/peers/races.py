@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from edward.store.origin import find_origin
 from edward_bench.devices import host
 from edward_bench.measure.bandwidth import Traffic
 from edward_bench.measure.model_cache import ModelCache
 from edward_bench.measure.race import Race, Subject
-from edward_export.gate.origin import find_origin
 from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_vocabulary

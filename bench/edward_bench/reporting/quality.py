@@ -141,21 +141,18 @@ def scores_section(evaluations: Sequence[tuple[Path, Sequence[Evaluation]]]) -> 
             return MISSING
         return f"{result.bleu - baseline.bleu:+.1f} (p = {baseline.p_values.bleu:.3f})"
 
-    header = ["corpus", "direction", "width", "BLEU", "chrF", "TER", "BLEU against the baseline"]
+    def row(result: Evaluation) -> list[str]:
+        counts = [str(result.width), f"{result.sentences:,}"]
+        scores = map(number, (result.bleu, result.chrf, result.ter))
+        return [result.corpus, result.direction, *counts, *scores, against(result)]
+
+    header = ["corpus", "direction", "width", "sentences", "BLEU", "chrF", "TER"]
+    header += ["BLEU against the baseline"]
     tables = [
         Table(
             path.name,
             header,
-            [
-                [
-                    r.corpus,
-                    r.direction,
-                    str(r.width),
-                    *map(number, (r.bleu, r.chrf, r.ter)),
-                    against(r),
-                ]
-                for r in results
-            ],
+            list(map(row, results)),
             text_columns=2,
             notes=list(dict.fromkeys(note for result in results for note in _conditions(result))),
         )
@@ -172,5 +169,7 @@ def _conditions(result: Evaluation) -> Iterator[str]:
     ]
     if turned:
         yield f"At width {result.width}, with {', '.join(turned)}."
+    if not result.overlap_known:
+        yield "Whether the model was trained on these sentences is unknown."
     if baseline := result.baseline:
         yield f"The baseline is {baseline.model} at width {baseline.width}."

@@ -37,8 +37,7 @@ class TrainingText:
                 shared_directions(self.corpora[0], [direction])
         for corpus in self.corpora:
             shared_directions(corpus, self.directions)
-            if corpus.is_test_set:
-                raise named_as_test_set(corpus.name)
+            corpus.refuse_test_set()
 
     def fingerprint(self) -> str:
         """Changes with the text, not with where or how it is stored. Reads every file through."""
@@ -131,10 +130,3 @@ class TrainingText:
         for corpus in self.corpora:
             if corpus.gives(direction):
                 yield from corpus.training_pairs(split, direction, dropped)
-
-
-def named_as_test_set(name: str) -> EdwardError:
-    return EdwardError(
-        f"{name} is named as a test set, and learning from it would spoil its scores.\n"
-        "Give a train split, or rename it if it is no test set."
-    )

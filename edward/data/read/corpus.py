@@ -68,10 +68,10 @@ class Corpus:
         pairs = across + [pair for pair in pairs if not paired.issuperset(pair)]
         return sorted("-".join(short_name(tag, self._tags) for tag in pair) for pair in pairs)
 
-    @property
-    def is_test_set(self) -> bool:
+    def refuse_test_set(self) -> None:
         """Nothing but one, by its files' names, which a folder or a zip of any name may hold."""
-        return self.named_as == "test" or set(self.splits) == {"test"}
+        if self.named_as == "test" or set(self.splits) == {"test"}:
+            raise named_as_test_set(self.name)
 
     def has(self, split: str) -> bool:
         return split in self.splits
@@ -156,6 +156,13 @@ def shared_directions(corpus: Corpus, wanted: Sequence[str]) -> list[str]:
             f"{' or '.join(wanted)}.\nChoose another corpus or `direction`, or name its `columns`."
         )
     return shared
+
+
+def named_as_test_set(name: str) -> EdwardError:
+    return EdwardError(
+        f"{name} is named as a test set, and learning or tuning on it would spoil its scores.\n"
+        "Give a train or valid split, or rename it if it is no test set."
+    )
 
 
 def deciding_side(direction: str) -> int:

@@ -6,9 +6,9 @@ from pathlib import Path
 from edward.data.read.corpus import Layout
 from edward.progress import SILENT, Progress
 from edward.store.checkpoint import Checkpoint
+from edward.store.origin import find_origin
 from edward_export.gate.comparison import Comparer, Translations
 from edward_export.gate.limits import DEFAULT_GATES, Gate, default_gate
-from edward_export.gate.origin import find_origin
 from edward_export.gate.sample import Corpora, Sample, choose_sample
 from edward_export.gate.verdict import Verdict, judge_each
 from edward_runtime.bundle.bundle import Bundle
