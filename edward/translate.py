@@ -52,9 +52,11 @@ def translate(
             glossary = read_glossary(glossary, direction, progress, encoding)
         width = opened.widths[-1] if width is None else width
         if dials.has_auto or dials.changes_gates or tune_on is not None:
-            from edward.evaluate.tuning import settle  # Brings in the corpus readers.
+            from edward.evaluate.tuning import resolve_dials  # Brings in the corpus readers.
 
-            dials = settle(opened, width, dials, tune_on, progress, Layout(encoding=encoding))
+            dials = resolve_dials(
+                opened, width, dials, tune_on, progress, Layout(encoding=encoding)
+            )
         translator, seed = opened.translator(width, dials), opened.in_effect(width, dials).seed or 0
         for chunk in _chunks([lines] if isinstance(lines, str) else lines, is_ready):
             yield from translator.translate_batch(

@@ -20,11 +20,11 @@ import torch
 from edward.cli.tables import table
 from edward.data.prepare.batches import Batch, Cursor, Shard
 from edward.model.transformer import Transformer
-from edward.train.engines import engine_for, training_device
-from edward.train.engines.processes import Processes
 from edward.train.learner import Learner
 from edward.train.settings.config import Config
 from edward.train.settings.layers import build_config, preset_settings
+from edward.train.strategies import strategy_for, training_device
+from edward.train.strategies.processes import Processes
 
 SHORTEST, LONGEST = 20, 24
 
@@ -40,7 +40,7 @@ def random_shard(config: Config) -> Shard:
 
 
 def milliseconds(learner: Learner, shard: Shard, widths: Sequence[int]) -> float:
-    clock = time.process_time if learner.engine.device.type == "cpu" else time.perf_counter
+    clock = time.process_time if learner.strategy.device.type == "cpu" else time.perf_counter
     with patch("edward.train.learner.draw_widths", return_value=sorted(widths, reverse=True)):
         began = clock()
         learner.update(1, shard).wait()
@@ -61,8 +61,8 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     device = training_device(arguments.device, Processes())
-    engine = engine_for(device, config.train, Processes())
-    learner = Learner(Transformer(config.model, 2).to(device), config.train, engine=engine)
+    strategy = strategy_for(device, config.train, Processes())
+    learner = Learner(Transformer(config.model, 2).to(device), config.train, strategy=strategy)
     shard, widths = random_shard(config), config.model.widths
     singles = [(width,) for width in widths]
     pairs = list(zip(widths, (*widths[1:], widths[0]), strict=True))
@@ -73,7 +73,7 @@ def main() -> None:
             for drawn in turn:
                 times.setdefault(drawn, []).append(milliseconds(learner, shard, drawn))
     single, dual = (fmean(median(times[drawn][1:]) for drawn in kind) for kind in (singles, pairs))
-    row = (arguments.preset, learner.engine.name, shard.tokens, single, dual, dual / single)
+    row = (arguments.preset, learner.strategy.name, shard.tokens, single, dual, dual / single)
     header = ("Preset", "Device", "Target tokens", "Single, ms", "Dual, ms", "Ratio")
     sys.stdout.write(table(header, [row], 2, markdown=True) + "\n")
 

@@ -8,8 +8,8 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import typer
@@ -30,6 +30,7 @@ from edward.cli.shortlist import Shortlist
 from edward.cli.train import Train
 from edward.cli.translate import Translate
 from edward.cli.validate import Validate
+from edward.signals import on_stop_signals
 from edward_runtime import EdwardError, __version__
 
 _COMMANDS = (
@@ -88,7 +89,7 @@ def main(
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     outcome = Outcome(None, "")
     try:
-        with _interruptible():
+        with on_stop_signals(signal.default_int_handler):  # Unwinding clears staged output.
             outcome = command.run(console)
             _print(outcome, command.json, console)
         return outcome.status
@@ -110,19 +111,6 @@ def main(
             sys.stdout.flush()
         except OSError:  # Python would complain again at exit.
             silence(sys.stdout.fileno())
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """SIGTERM and SIGHUP unwind as Ctrl-C does, so staged output is cleared away. `nohup` holds."""
-    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, signal.default_int_handler) for number in heeded}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _open_closed_streams() -> None:

@@ -53,7 +53,7 @@ class Train(LayoutFlags, Command):
 
     def run(self, console: Console) -> Outcome:
         """Of the processes that torchrun starts, one prints: the leader, or the first to fail."""
-        from edward.train.engines.processes import ReportedElsewhere, launched_rank
+        from edward.train.strategies.processes import ReportedElsewhere, launched_rank
 
         if (rank := launched_rank()) is None:
             return self._train(console)

@@ -12,7 +12,7 @@ from edward.evaluate import metrics
 from edward.evaluate.comet import Comet
 from edward.evaluate.results import Baseline, Evaluation, Scores, kept
 from edward.evaluate.significance import FEW_SENTENCES, paired_bootstrap
-from edward.evaluate.tuning import prepare, tuned
+from edward.evaluate.tuning import tuned, tuning_pairs
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.inference.opened_model import OpenedModel, open_model, while_translating
 from edward.lists import listed
@@ -47,7 +47,7 @@ def evaluate(
         directions = [model_direction(one, opened.directions) for one in listed(directions)]
         wanted = list(dict.fromkeys(directions or opened.directions))
         by_width = {width: opened.in_effect(width, dials) for width in widths or opened.widths}
-        valid = prepare(opened, dials, tune_on, layout, progress)
+        valid = tuning_pairs(opened, dials, tune_on, layout, progress)
         scorer = Comet(device, progress) if comet else None
         rival = None if baseline is None else open_model(baseline, None, device, progress)
         records = [_record(opened, model, progress)]

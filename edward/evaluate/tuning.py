@@ -1,4 +1,4 @@
-"""Settling the dials that are set to "auto", by perplexity on validation data and on no other."""
+"""Tuning the dials that are set to "auto", by perplexity on validation data and on no other."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +29,7 @@ _TEMPERATURES = (0.0, 0.05, 0.1, 0.25, 0.5)
 _MOST_PAIRS = 500
 
 
-def settle(
+def resolve_dials(
     model: "Checkpoint | OpenedModel",
     width: int,
     dials: Dials,
@@ -40,10 +40,12 @@ def settle(
     """The dials in effect, checked against the model and with each "auto" tuned."""
     opened = _opened(model)
     dials = opened.in_effect(width, dials)
-    return tuned(opened, width, dials, prepare(opened, dials, tune_on, layout, progress), progress)
+    return tuned(
+        opened, width, dials, tuning_pairs(opened, dials, tune_on, layout, progress), progress
+    )
 
 
-def prepare(
+def tuning_pairs(
     opened: OpenedModel,
     dials: Dials,
     tune_on: str | Path | None,

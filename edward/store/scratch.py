@@ -16,7 +16,7 @@ def scratch_file(owner: object) -> Iterator[IO[bytes]]:
 
     It has no name, so no crash can leave it behind.
     """
-    folder = _folder()
+    folder = scratch_folder()
     try:
         file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(owner, _discard, file)
@@ -29,7 +29,7 @@ def scratch_file(owner: object) -> Iterator[IO[bytes]]:
         ) from error
 
 
-def _folder() -> str:
+def scratch_folder() -> str:
     # Many systems keep /tmp in memory, but /var/tmp is always on disk.
     if not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK):
         return "/var/tmp"

@@ -13,11 +13,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from edward.data.prepare.batches import Batch, Shard
 from edward.model.transformer import Transformer
-from edward.train.engines.eager import Engine, MicroBatch
-from edward.train.engines.lanes import Map
 from edward.train.loss.objective import draw_widths, objective
 from edward.train.muon import Muon
 from edward.train.settings.config import TrainConfig
+from edward.train.strategies.eager import MicroBatch, Strategy
+from edward.train.strategies.lanes import Map
 
 # Not cuDNN's, which compiles anew for each shape of batch.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
@@ -69,20 +69,20 @@ class Learner:
         model: Transformer,
         config: TrainConfig,
         lanes: Map = map,
-        engine: type[Engine] = Engine,
+        strategy: type[Strategy] = Strategy,
     ) -> None:
         self.model, self._config = model.train(), config
         for name, weight in model.named_parameters():
             weight.requires_grad_(".repairs." in name or not config.only_repairs)
         self.average = copy.deepcopy(model).eval().requires_grad_(False)
-        self.engine = engine(model, self._measure, config, lanes)
+        self.strategy = strategy(model, self._measure, config, lanes)
         self._optimizers = _optimizers(model, config, lanes)
         self._weights: list[Tensor] = list(_learned(model).values())
         self._averages: list[Tensor] = list(map(self.average.get_parameter, _learned(model)))
         # To route sparsely, the host must wait for each layer's choice.
-        on_accelerator = self.engine.device.type != "cpu"
+        on_accelerator = self.strategy.device.type != "cpu"
         dense = on_accelerator if config.routing == "auto" else config.routing == "dense"
-        self._static = dense or engine.static
+        self._static = dense or strategy.static
 
     def update(self, step: int, shard: Shard) -> PendingUpdate:
         """Apply update number `step`. Its randomness follows from the seed and `step` alone."""
@@ -93,7 +93,7 @@ class Learner:
             MicroBatch(batch, batch.tokens / shard.tokens, seeds[place])
             for place, batch in shard.batches.items()
         ]
-        figures = self.engine.accumulate(parts, widths)
+        figures = self.strategy.accumulate(parts, widths)
         norm = torch.nn.utils.clip_grad_norm_(self._weights, config.clip_norm)
         for optimizer in self._optimizers:
             for group in optimizer.param_groups:
@@ -104,18 +104,18 @@ class Learner:
             newest = 1 / max(1.0, step * config.average_over)
             torch._foreach_lerp_(self._averages, self._weights, newest)
         pending = PendingUpdate(torch.cat([norm[None], figures]), shard.tokens)
-        self.engine.launch()
+        self.strategy.launch()
         return pending
 
     @torch.no_grad()
     def check(self, batch: Batch) -> None:
         """Raise unless the weights, as they are now, give a finite loss."""
-        figures = self._measure(self.engine.place(batch), self.model.config.widths[-1:])
+        figures = self._measure(self.strategy.place(batch), self.model.config.widths[-1:])
         if not figures.cpu().isfinite().all():
             raise NonFiniteLoss
 
     def _measure(self, batch: Batch, widths: Sequence[int]) -> Tensor:
-        config, device = self._config, self.engine.device.type
+        config, device = self._config, self.strategy.device.type
         halved = torch.autocast(device, torch.bfloat16, config.precision == "bf16")
         with halved, sdpa_kernel(_CUDA_ATTENTION) if device == "cuda" else nullcontext():
             loss = objective(self.model, batch, widths, config, self._static)
@@ -153,7 +153,7 @@ def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _optimizers(model: Transformer, config: TrainConfig, lanes: Map) -> list[torch.optim.Optimizer]:
-    matrices, tables, vectors = [], [], []
+    matrices, tables, vectors = list[Tensor](), [], []
     for name, weight in _learned(model).items():
         if weight.ndim < 2 or name.endswith("bias"):
             vectors.append(weight)
@@ -168,6 +168,7 @@ def _optimizers(model: Transformer, config: TrainConfig, lanes: Map) -> list[tor
         {"params": vectors, "weight_decay": 0.0},
     ]
     # XLA fuses by itself, and counts the steps on the device so that one graph serves them all.
-    xla = model.embedding.tokens.device.type == "xla"
+    device = model.embedding.tokens.device.type
+    xla = device == "xla"
     adamw = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=not xla, capturable=xla)
-    return [adamw, Muon(matrices, rate, decay, lanes)] if muon else [adamw]
+    return [adamw, Muon(matrices, rate, decay, device != "cpu", lanes)] if muon else [adamw]

@@ -1,10 +1,9 @@
 """The training loop: update, log, validate, save."""
 
 import math
-import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from statistics import fmean
@@ -15,11 +14,12 @@ from edward.evaluate.metrics import bleu
 from edward.inference.reference import reference_translator
 from edward.model.transformer import Transformer
 from edward.progress import Progress
+from edward.signals import on_stop_signals
 from edward.store.checkpoint import with_weights
-from edward.train.engines.processes import Processes
 from edward.train.learner import Learner, NonFiniteLoss, Update, learning_rate
 from edward.train.observations import LayerUse, layer_use, thresholds
 from edward.train.run_folder import RunFolder, RunState, Score, Validation, read_state_tensors
+from edward.train.strategies.processes import Processes
 from edward_runtime.errors import EdwardError
 
 _TERMS = ("cross_entropy", "divergence", "routing")
@@ -51,7 +51,7 @@ class Loop:
         """Train until either budget is spent, and return the validation of the weights kept."""
         start = monotonic()
         try:
-            with _deferred_signals(self._stop):
+            with on_stop_signals(lambda *_: self._stop.set()):  # To end between two updates.
                 self._train(steps, seconds)
                 self._validate_and_save()
         except _Interrupted:
@@ -75,7 +75,7 @@ class Loop:
 
     def _resume_command(self, minutes: float) -> str:
         options = f"resume=True, out={str(self.folder.path)!r}"
-        if self.learner.engine.device.type == "xla":
+        if self.learner.strategy.device.type == "xla":
             options += ", device='xla'"
         if math.isfinite(minutes):
             options += f", minutes={max(0.1, minutes):.1f}"
@@ -104,7 +104,7 @@ class Loop:
     def _stretch(self, last: float) -> int:
         """How many updates can run before one's result is needed."""
         step, config = self.state.step, self.state.config.train
-        most = self.learner.engine.run_ahead if self.folder.exists else 1
+        most = self.learner.strategy.run_ahead if self.folder.exists else 1
         intervals = (config.log_every, config.checkpoint_every, config.validate_every)
         return int(min(most, last - step, *(every - step % every for every in intervals)))
 
@@ -184,7 +184,7 @@ class Loop:
     def _averaged(self) -> Transformer:
         """A search changes its shapes at every token, so for XLA it runs on the CPU."""
         average = self.learner.average
-        if self.learner.engine.device.type != "xla":
+        if self.learner.strategy.device.type != "xla":
             return average
         weights = {name: weight.cpu() for name, weight in average.state_dict().items()}
         return with_weights(self.folder.description, weights)
@@ -218,20 +218,3 @@ class Loop:
         if any(self.processes.gather(self._stop.is_set())):
             self._save()
             raise _Interrupted
-
-
-@contextmanager
-def _deferred_signals(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a hang-up set `stop`, so that the loop can end between two updates."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -12,23 +12,25 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edward.train.engines.lanes import Map
+from edward.train.strategies.lanes import Map
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
+    """With `stacked`, it takes all matrices of one shape at once, which suits an accelerator."""
+
     def __init__(
-        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, lanes: Map = map
+        self, matrices: list[Tensor], lr: float, decay: float, stacked: bool, lanes: Map = map
     ) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
-        self._map = lanes
+        super().__init__(matrices, {"lr": lr, "weight_decay": decay})
+        self._stacked, self._map = stacked, lanes
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            stacks = _stacks(weight for weight in group["params"] if weight.grad is not None)
+            stacks = self._stacks(weight for weight in group["params"] if weight.grad is not None)
             all_steps = self._map(_orthogonalise_all, list(map(self._look_ahead, stacks)))
             for weights, steps in zip(stacks, all_steps, strict=True):
                 # Sized like an AdamW step, so that both can share one learning rate.
@@ -46,13 +48,11 @@ class Muon(torch.optim.Optimizer):
         torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
         return torch._foreach_lerp(gradients, momenta, _MOMENTUM)
 
-
-def _stacks(weights: Iterable[Tensor]) -> list[list[Tensor]]:
-    """An accelerator takes all of one shape at once. A CPU's cache is better off with one."""
-    stacks = defaultdict(list)
-    for index, weight in enumerate(weights):
-        stacks[index if weight.is_cpu else weight.shape].append(weight)
-    return list(stacks.values())
+    def _stacks(self, weights: Iterable[Tensor]) -> list[list[Tensor]]:
+        stacks = defaultdict(list)
+        for index, weight in enumerate(weights):
+            stacks[weight.shape if self._stacked else index].append(weight)
+        return list(stacks.values())
 
 
 def _orthogonalise_all(matrices: Sequence[Tensor]) -> list[Tensor]:

@@ -18,13 +18,13 @@ from edward.model.weights import inherited_weights
 from edward.progress import Progress
 from edward.store.checkpoint import Description, read_lexicons
 from edward.store.locations import find_model
-from edward.train.engines.eager import Engine
-from edward.train.engines.lanes import Map
-from edward.train.engines.processes import Processes
 from edward.train.learner import Learner
 from edward.train.loop import Loop
 from edward.train.plan import Plan, cannot_resume
 from edward.train.run_folder import RunFolder, RunState
+from edward.train.strategies.eager import Strategy
+from edward.train.strategies.lanes import Map
+from edward.train.strategies.processes import Processes
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.vocabulary import Vocabulary
 
@@ -34,7 +34,7 @@ def prepare_loop(
     out: Path,
     resumed: RunState | None,
     device: torch.device,
-    engine: type[Engine],
+    strategy: type[Strategy],
     lanes: Map,
     processes: Processes,
     progress: Progress,
@@ -71,7 +71,7 @@ def prepare_loop(
         lexicons = processes.once(learn)
 
     description = _description(plan, vocabulary, examples)
-    learner = Learner(_first_model(plan, description).to(device), config.train, lanes, engine)
+    learner = Learner(_first_model(plan, description).to(device), config.train, lanes, strategy)
     trained = trained.adding(examples.hashed())
     folder = RunFolder(
         out, description, vocabulary, sample, lexicons, trained, bool(resumed), processes
@@ -79,7 +79,7 @@ def prepare_loop(
     loop = Loop(learner, stream, folder, state, progress, processes)
     if resumed:
         loop.restore()
-    learner.engine.launch()
+    learner.strategy.launch()
     return loop
 
 

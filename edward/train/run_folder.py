@@ -25,9 +25,9 @@ from edward.store.checkpoint import (
     write_tensors,
 )
 from edward.store.locations import CONFIG_FILE, WEIGHTS_FILE
-from edward.train.engines.processes import Processes
 from edward.train.learner import Update
 from edward.train.settings.config import Config
+from edward.train.strategies.processes import Processes
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary

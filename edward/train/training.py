@@ -14,15 +14,15 @@ from edward.lists import listed
 from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked
 from edward.store.locations import RUNS, is_checkpoint, newest_run
-from edward.train.engines import engine_for, training_device
-from edward.train.engines.lanes import parallel_lanes
-from edward.train.engines.processes import joined
 from edward.train.plan import Request, plan_new, plan_resumed
 from edward.train.preparation import prepare_loop
 from edward.train.run_folder import RunState, Score, own_files, read_state
 from edward.train.settings.config import TrainConfig
 from edward.train.settings.idle import idle_notes
 from edward.train.settings.layers import file_settings
+from edward.train.strategies import strategy_for, training_device
+from edward.train.strategies.lanes import parallel_lanes
+from edward.train.strategies.processes import joined
 from edward_runtime.errors import EdwardError
 
 _LESS_MEMORY = (
@@ -88,8 +88,8 @@ def train(
         budget = _budget(plan.config.train, steps, minutes)
         if state and state.step >= budget[0]:
             progress.note("It has no steps left: extend it with `steps` or `minutes`.")
-        engine = engine_for(where, plan.config.train, processes)
-        for note in idle_notes(overrides, plan.config, engine):
+        strategy = strategy_for(where, plan.config.train, processes)
+        for note in idle_notes(overrides, plan.config, strategy):
             progress.note(note)
         micro_batches = plan.config.train.accumulate
         if (shared := processes.rounded_up(micro_batches)) > micro_batches:
@@ -98,8 +98,8 @@ def train(
                 f"so that each of the {processes.count} processes has as many."
             )
         with parallel_lanes(1 if processes.launched else micro_batches, where) as lanes:
-            loop = prepare_loop(plan, folder, state, where, engine, lanes, processes, progress)
-            trained, name = ", ".join(plan.text.directions), loop.learner.engine.name
+            loop = prepare_loop(plan, folder, state, where, strategy, lanes, processes, progress)
+            trained, name = ", ".join(plan.text.directions), loop.learner.strategy.name
             progress.note(f"Training {trained} on {name} into {folder}.")
             kept = loop.run(*budget)
     state = loop.state

@@ -9,7 +9,7 @@ from typing import Literal
 
 from edward.data.read.languages import model_direction
 from edward.data.read.layout import Layout
-from edward.evaluate.tuning import settle
+from edward.evaluate.tuning import resolve_dials
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.lists import listed
 from edward.progress import Progress
@@ -87,7 +87,9 @@ def plan(source: Checkpoint, options: ExportOptions, progress: Progress) -> dict
     for folder in folders:
         _check_folder(folder, options)
     dials = {
-        width: settle(source, width, options.dials, options.tune_on, progress, options.layout)
+        width: resolve_dials(
+            source, width, options.dials, options.tune_on, progress, options.layout
+        )
         for width in widths
     }
     return {

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.data.prepare import augment, batches
+from edward.data.prepare import augment
 from edward.data.prepare.augment import AugmentConfig
 from edward.data.prepare.batches import BatchStream, Cursor, collate
 from edward.data.prepare.buckets import bucketed
@@ -25,12 +25,7 @@ def stream(toy_corpus):
     text = TrainingText([open_corpus(toy_corpus / "valid")], ["de-en", "en-de"])
     vocabulary = learn_vocabulary(text.sentences(), 320)
     examples = text.tokenize(vocabulary, text.directions, 40, SILENT)
-    return BatchStream(examples, vocabulary, AugmentConfig(), 80, 40, seed=1)
-
-
-@pytest.fixture(autouse=True)
-def small_pools(monkeypatch):
-    monkeypatch.setattr(batches, "_POOL", 25)
+    return BatchStream(examples, vocabulary, AugmentConfig(), 80, 40, seed=1, pool_size=25)
 
 
 def rows(batch):

@@ -164,9 +164,9 @@ def test_a_full_disk_names_the_way_out(write, monkeypatch):
 def test_the_cache_avoids_tmp_unless_it_is_asked_for(monkeypatch):
     monkeypatch.setattr(scratch.os, "access", lambda *_: True)
     monkeypatch.delenv("TMPDIR", raising=False)
-    assert scratch._folder() == "/var/tmp"
+    assert scratch.scratch_folder() == "/var/tmp"
     monkeypatch.setenv("TMPDIR", tempfile.gettempdir())
-    assert scratch._folder() == tempfile.gettempdir()
+    assert scratch.scratch_folder() == tempfile.gettempdir()
 
 
 @given(text=st.text("Satz1語🙂жü", min_size=1))

@@ -11,7 +11,7 @@ from edward.data.prepare.batches import pair_batches
 from edward.data.read.corpus import SamplePair
 from edward.evaluate import Dials, evaluate
 from edward.evaluate.routing import overshoot
-from edward.evaluate.tuning import perplexity, settle
+from edward.evaluate.tuning import perplexity, resolve_dials
 from edward.inference.reference import reference_search
 from edward.model.experts import Pass
 from edward.starter import sample_sentences
@@ -46,11 +46,11 @@ def test_perplexity_is_that_of_a_full_pass(top_2):
 
 def test_auto_alpha_finds_the_factor_that_undoes_a_known_inflation(top_2):
     checkpoint, dials = load_checkpoint(top_2), Dials(max_experts=1, alpha="auto")
-    before = settle(checkpoint, 64, dials).alpha
+    before = resolve_dials(checkpoint, 64, dials).alpha
     for name, weight in checkpoint.model.named_parameters():
         if name.endswith("routed.down"):
             weight *= 1.5
-    assert settle(checkpoint, 64, dials).alpha == pytest.approx(before / 1.5, abs=0.05)
+    assert resolve_dials(checkpoint, 64, dials).alpha == pytest.approx(before / 1.5, abs=0.05)
 
 
 def test_auto_tunes_alpha_without_noise_and_then_each_layers_temperature(top_2, monkeypatch):
@@ -61,7 +61,9 @@ def test_auto_tunes_alpha_without_noise_and_then_each_layers_temperature(top_2, 
         return math.dist(dials.roe_temperature, (0.25, 0.06)) if dials.alpha == 0.7 else 0
 
     monkeypatch.setattr("edward.evaluate.tuning.perplexity", made_up)
-    dials = settle(load_checkpoint(top_2), 64, Dials(alpha="auto", roe=4, roe_temperature="auto"))
+    dials = resolve_dials(
+        load_checkpoint(top_2), 64, Dials(alpha="auto", roe=4, roe_temperature="auto")
+    )
     assert dials == Dials(alpha=0.7, roe=4, roe_temperature=(0.25, 0.05))
 
 
@@ -71,9 +73,9 @@ def test_tuning_reads_the_valid_split_and_never_a_test_set(top_2, tmp_path):
         for split in ("valid", "test"):
             (tmp_path / f"{split}.{language}").write_text(text)
     with pytest.raises(EdwardError, match="named as a test set"):
-        settle(checkpoint, 64, dials, tune_on=tmp_path / "test")
+        resolve_dials(checkpoint, 64, dials, tune_on=tmp_path / "test")
     (tmp_path / "test.de").write_text("Reading\nthis\nwould fail.\n")
-    assert settle(checkpoint, 64, dials, tmp_path) == settle(
+    assert resolve_dials(checkpoint, 64, dials, tmp_path) == resolve_dials(
         checkpoint, 64, dials, tmp_path / "valid"
     )
 
@@ -84,7 +86,7 @@ def test_a_test_set_is_refused_in_a_folder_of_any_name(top_2, tmp_path, stem):
     (folder / f"{stem}.de").write_text("Guten Morgen.\n")
     (folder / f"{stem}.en").write_text("Good morning.\n")
     with pytest.raises(EdwardError, match="named as a test set"):
-        settle(load_checkpoint(top_2), 64, Dials(alpha="auto"), tune_on=folder)
+        resolve_dials(load_checkpoint(top_2), 64, Dials(alpha="auto"), tune_on=folder)
 
 
 def test_evaluate_says_when_it_scores_what_it_tuned_on(edward, top_2, tmp_path):

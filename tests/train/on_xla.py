@@ -17,8 +17,8 @@ import torch_xla
 from torch_xla.debug import metrics
 
 from edward.train import learner, train
-from edward.train.engines.xla import Xla
 from edward.train.run_folder import read_state_tensors
+from edward.train.strategies.xla import Xla
 from edward_export import Gate, export
 
 STEPS = 120

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -12,8 +13,8 @@ from edward.model.config import ModelConfig
 from edward.model.router import Routing
 from edward.model.transformer import Transformer
 from edward.train.learner import learning_rate
-from edward.train.loss import prediction as fused
 from edward.train.loss.objective import draw_widths, objective, routing_loss
+from edward.train.loss.prediction import prediction_loss
 from edward.train.muon import orthogonalise
 from edward.train.settings.config import TrainConfig
 
@@ -61,11 +62,9 @@ def test_fused_loss_and_gradients_equal_the_plain_formula(shape, config):
     ]
     label_t, weight_t = torch.randint(30, (tokens,)), torch.rand(tokens, dtype=torch.float64)
     results = []
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fused, "_CPU_CHUNK", 1)  # So that 150 tokens take several chunks.
-        for loss_of in (fused.prediction_loss, plain_loss):
-            value, *parts = loss_of(*inputs, label_t, weight_t, config)
-            results.append([value, *parts, *torch.autograd.grad(0.3 * value, inputs)])
+    for loss_of in (partial(prediction_loss, most_logits=1), plain_loss):  # In several chunks.
+        value, *parts = loss_of(*inputs, label_t, weight_t, config)
+        results.append([value, *parts, *torch.autograd.grad(0.3 * value, inputs)])
     torch.testing.assert_close(*results)
 
 

@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 
 from edward.store.atomic import locked
 from edward.train import train
-from edward.train.engines.processes import Processes
 from edward.train.run_folder import read_state, read_state_tensors
+from edward.train.strategies.processes import Processes
 
 SMALL = {"train.batch_tokens": 32, "train.log_every": 1, "train.valid_sentences": 4}
 

@@ -14,8 +14,8 @@ from edward.evaluate import evaluate
 from edward.progress import Progress
 from edward.store.checkpoint import load_checkpoint
 from edward.train import learner, loop, train
-from edward.train.engines.eager import Engine
 from edward.train.run_folder import read_state, read_state_tensors
+from edward.train.strategies.eager import Strategy
 from edward_runtime import EdwardError
 
 NOISY = {
@@ -83,7 +83,7 @@ def test_parallel_lanes_give_the_same_run_as_one_thread(run):
 def test_running_ahead_as_on_an_accelerator_misses_no_log_save_or_validation(run, monkeypatch):
     settings = {"train.log_every": 4, "train.checkpoint_every": 100, "train.validate_every": 7}
     stepwise = run("stepwise", settings=settings, steps=10).checkpoint
-    monkeypatch.setattr(Engine, "run_ahead", 5)
+    monkeypatch.setattr(Strategy, "run_ahead", 5)
     ahead = run("ahead", settings=settings, steps=10).checkpoint
     assert_same_run(stepwise, ahead)
     assert [record["step"] for record in logged(ahead, "valid")] == [7, 10]

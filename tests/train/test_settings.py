@@ -1,9 +1,9 @@
 import pytest
 
-from edward.train.engines.cuda_graphs import CudaGraphs
-from edward.train.engines.eager import Engine
 from edward.train.settings.idle import idle_notes
 from edward.train.settings.layers import build_config, file_settings, preset_settings
+from edward.train.strategies.cuda_graphs import CudaGraphs
+from edward.train.strategies.eager import Strategy
 from edward_runtime import EdwardError
 
 
@@ -64,18 +64,18 @@ def test_phone_preset_has_a_deep_encoder_and_two_decoder_layers():
 )
 def test_a_setting_that_the_others_leave_idle_is_named(setting, idle_in, heeded_in):
     [note], none = (
-        idle_notes(setting, build_config(preset_settings(preset) | setting), Engine)
+        idle_notes(setting, build_config(preset_settings(preset) | setting), Strategy)
         for preset in (idle_in, heeded_in)
     )
     assert note.startswith(f"{min(setting)} changes nothing") and not none
 
 
 @pytest.mark.parametrize(
-    ("engine", "idle"), [(Engine, "train.cuda_graphs"), (CudaGraphs, "train.routing")]
+    ("strategy", "idle"), [(Strategy, "train.cuda_graphs"), (CudaGraphs, "train.routing")]
 )
-def test_a_setting_that_the_engine_ignores_is_named(engine, idle):
+def test_a_setting_that_the_strategy_ignores_is_named(strategy, idle):
     settings = {"train.cuda_graphs": True, "train.routing": "sparse"}
-    [note] = idle_notes(settings, build_config(settings), engine)
+    [note] = idle_notes(settings, build_config(settings), strategy)
     assert note.startswith(idle)
 
 

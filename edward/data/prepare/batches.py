@@ -19,9 +19,6 @@ from edward_runtime.search.backend import pad
 from edward_runtime.search.search import length_batches
 from edward_runtime.text.vocabulary import Vocabulary
 
-# Examples sorted by length together: enough for tight batches, few enough to hold in memory.
-_POOL = 25_000
-
 
 @dataclass(frozen=True)
 class Batch:
@@ -86,6 +83,8 @@ class BatchStream:
     max_length: int
     seed: int
     temperature: float = 1.0
+    pool_size: int = 25_000
+    """Examples sorted by length together: enough for tight batches, few enough for memory."""
 
     def shards(self, cursor: Cursor, size: int, places: Sequence[int]) -> Iterator[Shard]:
         """Of each `size` batches in turn, those at `places`.
@@ -106,7 +105,7 @@ class BatchStream:
         epoch, first_pool, first_batch = cursor
         while True:
             order = self.examples.epoch(self.temperature, np.random.default_rng([self.seed, epoch]))
-            pools = np.array_split(order, -(-len(order) // _POOL))
+            pools = np.array_split(order, -(-len(order) // self.pool_size))
             for pool in range(first_pool, len(pools)):
                 groups = self._group(pools[pool], Random(f"{self.seed}/{epoch}/{pool}"))
                 for index in range(first_batch, len(groups)):

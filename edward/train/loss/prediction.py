@@ -32,13 +32,15 @@ def prediction_loss(
     label_t: Tensor,
     weight_t: Tensor,
     config: TrainConfig,
+    most_logits: int | None = None,
 ) -> Prediction:
     """The passes' mean smoothed cross-entropy + λ · their divergence + the exits' loss.
 
     Tokens are summed by `weight_t`. There is one pass or two; with one there is no divergence.
     """
     fused: Callable[..., tuple[Tensor, Tensor]] = _Fused.apply
-    value, parts = fused(state_xptd, embedding_vd, bias_v, label_t, weight_t, config)
+    budget = most_logits or (_CPU_CHUNK if state_xptd.is_cpu else _ACCELERATOR_CHUNK)
+    value, parts = fused(state_xptd, embedding_vd, bias_v, label_t, weight_t, config, budget)
     return Prediction(value, *parts)
 
 
@@ -52,10 +54,10 @@ class _Fused(torch.autograd.Function):
         label_t: Tensor,
         weight_t: Tensor,
         config: TrainConfig,
+        budget: int,
     ) -> tuple[Tensor, Tensor]:
         exits, passes, tokens, _ = state_xptd.shape
         device = state_xptd.device.type
-        budget = _CPU_CHUNK if device == "cpu" else _ACCELERATOR_CHUNK
         chunk = max(64, budget // (exits * passes * len(embedding_vd)))
         totals, d_state_xptd = state_xptd.new_zeros(3), torch.empty_like(state_xptd)
         d_embedding_vd, d_bias_v = (
@@ -88,7 +90,7 @@ class _Fused(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_value: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if d is None else d * d_value for d in ctx.saved_tensors), None, None, None
+        return *(None if d is None else d * d_value for d in ctx.saved_tensors), *[None] * 4
 
 
 def _score(log_p_xptv: Tensor, label_t: Tensor, config: TrainConfig) -> tuple[Tensor, Tensor]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from edward.train.engines.cuda_graphs import CudaGraphs
-from edward.train.engines.eager import Engine
 from edward.train.settings.config import Config
+from edward.train.strategies.cuda_graphs import CudaGraphs
+from edward.train.strategies.eager import Strategy
 
 _THRESHOLD = ("model.least_threshold", "model.greatest_threshold")
 _SPARSITY = ("train.active_experts", "train.sparsity_weight")
@@ -12,13 +12,13 @@ _ROUTER = ("model.router", "model.top_k", "model.jitter", "train.balance_weight"
 _SHARED = ("model.shared", "model.shared_damping")
 
 
-def idle_notes(given: Collection[str], config: Config, engine: type[Engine]) -> list[str]:
+def idle_notes(given: Collection[str], config: Config, strategy: type[Strategy]) -> list[str]:
     """One for each of the `given` keys that the other settings leave without effect."""
-    reasons = {key: reason for keys, reason in _idle(config, engine) for key in keys}
+    reasons = {key: reason for keys, reason in _idle(config, strategy) for key in keys}
     return [f"{key} changes nothing: {reasons[key]}." for key in given if key in reasons]
 
 
-def _idle(config: Config, engine: type[Engine]) -> Iterator[tuple[tuple[str, ...], str]]:
+def _idle(config: Config, strategy: type[Strategy]) -> Iterator[tuple[tuple[str, ...], str]]:
     model, train = config.model, config.train
     if not model.experts:
         yield (*_ROUTER, *_THRESHOLD, *_SPARSITY, *_SHARED), "the model is dense"
@@ -40,7 +40,7 @@ def _idle(config: Config, engine: type[Engine]) -> Iterator[tuple[tuple[str, ...
 
     if train.cooldown_start and not train.cooldown_steps:
         yield ("train.cooldown_start",), "train.cooldown_steps is 0"
-    if train.cuda_graphs and engine is not CudaGraphs:
+    if train.cuda_graphs and strategy is not CudaGraphs:
         yield ("train.cuda_graphs",), "it needs a CUDA device, and no torchrun"
-    if train.routing == "sparse" and engine.static:
+    if train.routing == "sparse" and strategy.static:
         yield ("train.routing",), "XLA and CUDA graphs always route densely"

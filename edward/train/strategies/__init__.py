@@ -5,12 +5,12 @@ import os
 import torch
 
 from edward.inference.accelerators import choose_device
-from edward.train.engines.cuda_graphs import CudaGraphs
-from edward.train.engines.distributed import Distributed
-from edward.train.engines.eager import Engine
-from edward.train.engines.processes import Processes
-from edward.train.engines.xla import Xla, xla_device
 from edward.train.settings.config import TrainConfig
+from edward.train.strategies.cuda_graphs import CudaGraphs
+from edward.train.strategies.distributed import Distributed
+from edward.train.strategies.eager import Strategy
+from edward.train.strategies.processes import Processes
+from edward.train.strategies.xla import Xla, xla_device
 from edward_runtime.errors import EdwardError
 
 
@@ -35,9 +35,9 @@ def training_device(name: str, processes: Processes) -> torch.device:
     return torch.device("cuda", index)
 
 
-def engine_for(device: torch.device, config: TrainConfig, processes: Processes) -> type[Engine]:
+def strategy_for(device: torch.device, config: TrainConfig, processes: Processes) -> type[Strategy]:
     if processes.launched:
         return Distributed
     if device.type == "xla":
         return Xla
-    return CudaGraphs if config.cuda_graphs and device.type == "cuda" else Engine
+    return CudaGraphs if config.cuda_graphs and device.type == "cuda" else Strategy

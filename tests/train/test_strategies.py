@@ -9,13 +9,14 @@ import torch.distributed as dist
 from edward.data.prepare.batches import Batch
 from edward.data.prepare.buckets import bucketed
 from edward.model.transformer import Transformer
-from edward.train import muon, train
-from edward.train.engines import training_device
-from edward.train.engines.distributed import Distributed, _skips_weights
-from edward.train.engines.eager import Engine, MicroBatch
-from edward.train.engines.processes import Processes
+from edward.train import train
 from edward.train.learner import Learner
+from edward.train.muon import Muon
 from edward.train.settings.layers import build_config, preset_settings
+from edward.train.strategies import training_device
+from edward.train.strategies.distributed import Distributed, skips_weights
+from edward.train.strategies.eager import MicroBatch, Strategy
+from edward.train.strategies.processes import Processes
 from edward_runtime import EdwardError
 
 MODELS = {
@@ -28,7 +29,7 @@ MODELS = {
 }
 
 
-class Padded(Engine):
+class Padded(Strategy):
     """What XLA and CUDA graphs compute, without either."""
 
     static = True
@@ -46,41 +47,39 @@ def process_group():
         dist.destroy_process_group()
 
 
-def gradients(config, engine):
+def gradients(config, strategy):
     torch.manual_seed(0)
-    learner, parts = Learner(Transformer(config.model, 2), config.train, engine=engine), []
+    learner, parts = Learner(Transformer(config.model, 2), config.train, strategy=strategy), []
     for length in (5, 7):
         source, target, label = torch.randint(500, (3, 3, length))
         real = torch.arange(length) < torch.tensor([[length], [2], [4]])
         batch = Batch(source, real, target, label, real, torch.tensor([0, 1, 0]), length + 6)
         parts.append(MicroBatch(batch, batch.tokens / 24, seed=length))
     for widths in ([64, 32], [64, 16]):  # DDP complains of a missing gradient only the next time.
-        figures = learner.engine.accumulate(parts, widths)
+        figures = learner.strategy.accumulate(parts, widths)
     weights = learner.model.named_parameters()
     return figures, {name: weight.grad for name, weight in weights if weight.requires_grad}
 
 
-@pytest.mark.parametrize("engine", [Distributed, Padded])
+@pytest.mark.parametrize("strategy", [Distributed, Padded])
 @pytest.mark.parametrize("model", MODELS)
-def test_an_engine_gives_plain_pytorch_s_gradients(process_group, model, engine):
+def test_a_strategy_gives_plain_pytorch_s_gradients(process_group, model, strategy):
     config = build_config(preset_settings("tiny") | {"model.jitter": 0} | MODELS[model])
-    expected = gradients(config, Engine)
-    torch.testing.assert_close(gradients(config, engine), expected)
-    assert _skips_weights(config.model) == any(one is None for one in expected[1].values())
+    expected = gradients(config, Strategy)
+    torch.testing.assert_close(gradients(config, strategy), expected)
+    assert skips_weights(config.model) == any(one is None for one in expected[1].values())
 
 
-def test_muon_takes_the_same_step_with_matrices_stacked(monkeypatch):
-    def stepped():
+def test_muon_takes_the_same_step_with_matrices_stacked():
+    def stepped(stacked):
         torch.manual_seed(0)
         weights = [torch.randn(2, 12, 8, requires_grad=True) for _ in range(3)]
         for scale, weight in enumerate(weights, start=1):
             weight.grad = scale * torch.randn_like(weight)
-        muon.Muon(weights, lr=0.1, weight_decay=0.1).step()
+        Muon(weights, 0.1, 0.1, stacked).step()
         return weights
 
-    apart = stepped()
-    monkeypatch.setattr(muon, "_stacks", lambda weights: [list(weights)])
-    torch.testing.assert_close(stepped(), apart)
+    torch.testing.assert_close(stepped(True), stepped(False))
 
 
 def test_xla_without_its_package_names_the_extra(toy_corpus, tmp_path, monkeypatch):

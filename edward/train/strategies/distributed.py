@@ -12,10 +12,10 @@ from torch.nn.parallel import DistributedDataParallel
 from edward.data.prepare.batches import Batch
 from edward.model.config import ModelConfig
 from edward.model.noise import seeded_noise
-from edward.train.engines.eager import Engine, Measure, MicroBatch
+from edward.train.strategies.eager import Measure, MicroBatch, Strategy
 
 
-class Distributed(Engine):
+class Distributed(Strategy):
     @property
     def name(self) -> str:
         count, backend = dist.get_world_size(), dist.get_backend(self._replica.process_group)
@@ -40,12 +40,12 @@ class Distributed(Engine):
         return DistributedDataParallel(
             _Objective(self._model, self._measure),
             process_group=dist.new_group(backend="nccl" if self.device.type == "cuda" else "gloo"),
-            find_unused_parameters=_skips_weights(self._model.config),
+            find_unused_parameters=skips_weights(self._model.config),
             gradient_as_bucket_view=True,
         )
 
 
-def _skips_weights(model: ModelConfig) -> bool:
+def skips_weights(model: ModelConfig) -> bool:
     """Whether a weight can go without a gradient, which DDP must then search for at each step.
 
     An expert that gets no token does not: it is a slice of its bank, whose gradient is zero there.

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from edward.data.prepare.batches import Batch
 from edward.data.prepare.buckets import bucketed
-from edward.train.engines.eager import Engine, MicroBatch
+from edward.train.strategies.eager import MicroBatch, Strategy
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class _Recording:
     """For each learned weight, whether it gets a gradient."""
 
 
-class CudaGraphs(Engine):
+class CudaGraphs(Strategy):
     static = True
     _totals: Sequence[Tensor] = ()
     """The figures, then each gradient. As all graphs add to these, they can share their memory."""

@@ -1,4 +1,4 @@
-"""Plain PyTorch in one process. The other engines change parts of it."""
+"""Plain PyTorch in one process. The other strategies change parts of it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from torch import Tensor
 from edward.data.prepare.batches import Batch
 from edward.model.noise import seeded_noise
 from edward.model.transformer import Transformer
-from edward.train.engines.lanes import Map
 from edward.train.settings.config import TrainConfig
+from edward.train.strategies.lanes import Map
 
 Measure = Callable[[Batch, Sequence[int]], Tensor]
 """From a batch on the device and its widths to a vector: the loss, then figures for the log."""
@@ -27,7 +27,7 @@ class MicroBatch:
     """Of its dropout and jitter."""
 
 
-class Engine:
+class Strategy:
     static = False
     """Whether it needs dense routing, and no shape that depends on the data."""
 

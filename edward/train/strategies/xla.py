@@ -14,7 +14,7 @@ import torch
 
 from edward.data.prepare.batches import Batch
 from edward.data.prepare.buckets import bucketed
-from edward.train.engines.eager import Engine, MicroBatch
+from edward.train.strategies.eager import MicroBatch, Strategy
 from edward_runtime.errors import EdwardError
 
 
@@ -25,7 +25,7 @@ def xla_device() -> torch.device:
     return xla.device()
 
 
-class Xla(Engine):
+class Xla(Strategy):
     static = True
 
     @property
