@@ -1,9 +1,7 @@
 """Working out a model's tables for text handling, from its vocabulary and its languages."""
 
-import tomllib
 import unicodedata
 from collections.abc import Iterable, Sequence
-from importlib.resources import files
 
 import regex
 from babel import Locale, UnknownLocaleError, numbers
@@ -14,8 +12,6 @@ from edward_runtime.directions import languages_of
 from edward_runtime.text.rules import Language, TextRules
 from edward_runtime.text.vocabulary import Vocabulary
 
-_ORDINAL_DOT = {"cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "sk", "sl", "tr"}
-_UNSPACED = {"ja", "km", "lo", "my", "th", "yue", "zh"}
 _SCRIPTS = """
     Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn
     Mlym Mymr Orya Sinh Taml Telu Thaa Thai Tibt"""
@@ -27,29 +23,19 @@ _LAST_LETTER = 0x323AF
 
 def text_rules(vocabulary: Vocabulary, directions: Sequence[str]) -> TextRules:
     codes = sorted({code for direction in directions for code in languages_of(direction)})
-    word_lists = tomllib.loads(files(__package__).joinpath("text_rules.toml").read_text("utf-8"))
     return TextRules(
         alphabet=_alphabet(vocabulary, codes),
         stand_ins=stand_ins(vocabulary),
-        languages={code: _language(code, word_lists) for code in codes},
+        languages={code: _language(code) for code in codes},
     )
 
 
-def _language(code: str, word_lists: dict[str, dict[str, str]]) -> Language:
-    base, locale = code.partition("_")[0].lower(), _locale(code)
-    base = locale.language if locale else base
-    words = {key: tuple(text.split()) for key, text in word_lists.get(base, {}).items()}
-    return Language(
-        decimal_mark=numbers.get_decimal_symbol(locale) if locale else None,
-        group_mark=numbers.get_group_symbol(locale) if locale else None,
-        spaces=base not in _UNSPACED,
-        ordinal_dot=base in _ORDINAL_DOT,
-        abbreviations=words.get("abbreviations", ()),
-        labels=words.get("labels", ()),
-        openers=words.get("openers", ()),
-        determiners=words.get("determiners", ()),
-        clock_suffixes=words.get("clock_suffixes", ()),
-    )
+def _language(code: str) -> Language:
+    """With its word lists too, since a runtime cannot tell that "deu" is "de"."""
+    if not (locale := _locale(code)):
+        return Language().with_rules_of(code)
+    decimal, group = numbers.get_decimal_symbol(locale), numbers.get_group_symbol(locale)
+    return Language(decimal_mark=decimal, group_mark=group).with_rules_of(locale.language)
 
 
 def _locale(code: str) -> Locale | None:

@@ -20,8 +20,9 @@ set(sources
   api handles profile translation translator
   bundle/archive bundle/bundle bundle/files bundle/json bundle/manifest
   engines/engines engines/host engines/unbatched
-  text/glossary text/line text/loops text/numbers text/pattern text/planner text/rules
-  text/sentences text/spans text/spelling text/stand_ins text/unicode text/vocabulary)
+  text/escapes text/glossary text/letters text/line text/loops text/masking text/numbers
+  text/ordinals text/patterns text/planner text/punctuation text/rules text/sentences text/spans
+  text/spelling text/stand_ins text/unicode text/vocabulary text/wrapping)
 set(hot_sources bundle/sha256 search/logits search/search search/shortlist)
 if(onnx IN_LIST EDWARD_BACKENDS)
   list(APPEND hot_sources engines/onnx engines/onnx_session engines/port_array engines/roster)
@@ -74,6 +75,7 @@ if(EDWARD_SANITIZE)
 endif()
 
 include(cmake/libraries.cmake)
+include(cmake/rules.cmake)
 foreach(backend IN LISTS EDWARD_BACKENDS)
   if(NOT backend MATCHES "^(onnx|executorch)$")
     message(FATAL_ERROR "There is no backend '${backend}'. Choose onnx or executorch.")

@@ -13,6 +13,7 @@ from edward.store.checkpoint import FORMAT_VERSION as CHECKPOINT_VERSION
 from edward.train import train
 from edward.translate import translate
 from edward_export import Gate, export, validate
+from edward_runtime import Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
 from edward_runtime.bundle.manifest import FORMAT_VERSION as BUNDLE_VERSION
@@ -51,6 +52,13 @@ def test_it_still_translates(stored, model):
 def test_the_bundle_still_validates_against_its_checkpoint(stored, bundle):
     gate = Gate() if bundle in BUNDLES else Gate(min_chrf=0)  # The others' weights are random.
     assert validate(stored / bundle, gate=gate).passed
+
+
+@pytest.mark.parametrize("bundle", ["bundle", "t5-bundle", "marian-bundle"])
+def test_its_golden_texts_still_come_out_as_recorded(bundle):
+    translator = Translator.load(HERE / "1" / bundle)
+    for case in map(json.loads, (HERE / "1" / bundle / "golden.jsonl").read_bytes().splitlines()):
+        assert translator.translate(case["text"], case["direction"]) == case["translation"]
 
 
 @pytest.mark.parametrize("kind", ["t5", "marian"])

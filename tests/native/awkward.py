@@ -17,6 +17,29 @@ SCRAPS = [
     *["%1", "{}", "{a}", "{{n}}", "$x", '<a href="x">', "</a>", "<br/>", "<P>", "<0>"],
     *["<!-- c -->", "&amp;", "](x)", "`a b`", "\\n", "<code>x</code>", "\x1b[1m"],
     *["👩🏽\u200d🚀", "🇩🇪", "1️⃣", ":-)", "©", "→", "\ue001", "\ufdd0", "X1", "X2"],
+    *["can&apos;t", "\\'", '\\"', "m&uuml;de", "&#x27;", "&#8217;", "&quot;", "&lt;", "&#146;"],
+    *["\\u00FC", "\\ud83d\\ude00", "\\u{e9}", "\\xe4", "&#0;", "&nbsp;", "a''b", "&#10;", "\\\\"],
+    *["Özil", "Übung", "Ärger", "naïve", "Café", "Łódź", "ŞAH", "øl", "%user%", ":name", ":ok:"],
+    *['<i translate="no">', "</i>", "<kbd>", "</kbd>", "<pre>", "<b>W</b>o", "a<wbr>b", "E&xit"],
+    *["<b>", "</b>", "**", "_so_", "~~", "- [x] ", "> ", "## ", "```", "[!TIP]", "![", "[^1]"],
+    *["Leser*innen", "mein 2. Auto", "2nd car", "a\nb", ",\r\n", "<br>", ".....", " - ", ": "],
+    *[".5 mg", "2.5 ml", "5 miles", "20 milligrams", "at 10.30", "8 pm", "3-4 a.m.", "Uhr", "'s"],
+    *[
+        "2.5 million",
+        "3万",
+        "5月",
+        "１２",
+        "٣٫٥",
+        "؟",
+        "،",
+        "।",
+        "「",
+        "」と",
+        "비가",
+        "ครับ",
+        "-Haus",
+    ],
+    *["Das ist gut.", "I know it, Tom.", "Wo ist das Haus?"],
 ]
 
 TERMS = {
@@ -31,7 +54,7 @@ TERMS = {
 }
 
 
-def mixture(chance, count):
-    glue = chance.choice([["", " "], [" "], ["", " ", " ", ". "]])
-    text = "".join(scrap + chance.choice(glue) for scrap in chance.choices(SCRAPS, k=count))
-    return text.upper() if chance.random() < 0.1 else text
+def mixture(random, count):
+    glue = random.choice([["", " "], [" "], ["", " ", " ", ". "]])
+    text = "".join(scrap + random.choice(glue) for scrap in random.choices(SCRAPS, k=count))
+    return text.upper() if random.random() < 0.1 else text

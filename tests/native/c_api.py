@@ -122,8 +122,9 @@ class Assets:
 class Scripted:
     """A host's backend, which writes the ids that `answer(source_ids)` gives, to the last."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, second_choice=0):
         self.answer, self.rows, self.numbers = answer, {}, count(1)
+        self.second_choice = second_choice
         self.fault, self.releases = None, 0
         self.struct = callbacks(Backend, self, target=b"scripted", name=b"a script")
 
@@ -142,6 +143,7 @@ class Scripted:
         if self.fault:
             return c.cast(self.fault, Pointer).value
         c.memset(logits, 0, 4 * size)
+        logits[self.second_choice] = 1
         logits[self.rows[row][0]] = 50
         self.rows[row] = self.rows[row][1:] or self.rows[row]
         return None

@@ -12,8 +12,10 @@ from .c_api import Assets, Library, Scripted
 
 ROOT = Path(__file__).parents[2]
 TINY = ROOT / "tests/formats/1/bundle"
-SUITE = json.loads((ROOT / "runtimes/rules/conformance/text.json").read_bytes())
-VOCABULARY = Vocabulary((ROOT / "runtimes/rules/conformance/vocabulary.model").read_bytes())
+CONFORMANCE = ROOT / "runtimes/rules/conformance"
+SUITE = json.loads((CONFORMANCE / "text.json").read_bytes())
+VOCABULARIES = {path.name: Vocabulary(path.read_bytes()) for path in CONFORMANCE.glob("*.model")}
+VOCABULARY = VOCABULARIES["vocabulary.model"]
 DIRECTIONS = ["de-en", "en-de", "zh-en"]
 
 
@@ -43,9 +45,12 @@ def scripted_assets(max_length=SUITE["max_length"], rules=None, files=None, **ch
     return Assets(sealed(contents | (files or {}), unsealed(TINY)[1] | own | changes))
 
 
-def scripted_backend(model):
+def scripted_backend(model, vocabulary=VOCABULARY):
     """`model` is a function from text to text."""
-    return Scripted(lambda ids: [*VOCABULARY.encode(model(VOCABULARY.decode(ids))), VOCABULARY.end])
+    return Scripted(
+        lambda ids: [*vocabulary.encode(model(vocabulary.decode(ids))), vocabulary.end],
+        second_choice=vocabulary.encode("o")[-1],
+    )
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,15 @@ from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
 from .awkward import SCRAPS, TERMS, mixture
 from .c_api import Scripted
-from .conftest import DIRECTIONS, SUITE, TINY, VOCABULARY, scripted_assets, scripted_backend
+from .conftest import (
+    DIRECTIONS,
+    SUITE,
+    TINY,
+    VOCABULARIES,
+    VOCABULARY,
+    scripted_assets,
+    scripted_backend,
+)
 
 
 @pytest.mark.parametrize("case", SUITE["cases"], ids=lambda case: case["name"])
@@ -26,9 +34,15 @@ def test_conformance(library, case):
         answer = case["answers"].get(source)
         return source if answer is None else answer
 
-    files = scripted_assets(case.get("max_length", SUITE["max_length"]), case.get("rules"))
+    vocabulary = VOCABULARIES[case.get("vocabulary", "vocabulary.model")]
+    files = scripted_assets(
+        case.get("max_length", SUITE["max_length"]),
+        case.get("rules"),
+        {"vocabulary.model": vocabulary.serialized},
+        directions=[case["direction"]],
+    )
     arguments, glossary = (case["text"], case["direction"]), case.get("glossary")
-    with library.open(files=files, backend=scripted_backend(model)) as native:
+    with library.open(files=files, backend=scripted_backend(model, vocabulary)) as native:
         assert native.translate(*arguments, glossary=glossary) == case["translation"]
         assert shown == set(case["answers"])
         assert "".join(native.stream(*arguments, glossary=glossary)) == case["translation"]
@@ -38,18 +52,19 @@ class Recorder:
     """A model that copies, shuffles, invents or repeats, and notes the ids that it is shown."""
 
     def __init__(self, vocabulary):
-        self.vocabulary, self.shown = vocabulary, []
+        self.source, self.target, self.shown = vocabulary.source, vocabulary.target, []
 
     def __call__(self, ids):
         self.shown.append(ids)
-        chance, source = Random(str(ids)), self.vocabulary.decode(ids)
+        random, source = Random(str(ids)), self.source.decode(ids)
         words = source.split()
         answers = [
-            *[source, source.capitalize() + ".", f"{source} " * 9, mixture(chance, 4)],
-            " ".join(chance.sample(words, len(words))),
-            source + chance.choice(SCRAPS),
+            *[source, source.capitalize() + ".", f"{source} " * 9, mixture(random, 4)],
+            " ".join(random.sample(words, len(words))),
+            source + random.choice(SCRAPS),
+            " ".join(word for word in words if random.random() < 0.8),
         ]
-        return [*self.vocabulary.encode(chance.choice(answers)), self.vocabulary.end]
+        return [*self.target.encode(random.choice(answers)), self.target.end]
 
 
 class PythonRow:
@@ -68,16 +83,26 @@ def results(translator, arguments, options):
     return translator.translate(*arguments, **options), streamed
 
 
-def assert_alike(library, seeds, vocabulary=VOCABULARY, max_length=128, rules=None, **manifest):
+def assert_alike(
+    library,
+    seeds,
+    vocabulary=VOCABULARY,
+    max_length=128,
+    rules=None,
+    directions=DIRECTIONS,
+    files=None,
+    **manifest,
+):
     ours, theirs = Recorder(vocabulary), Recorder(vocabulary)
     backend = UnbatchedBackend("", lambda ids, *_: PythonRow(theirs(ids.tolist()), len(vocabulary)))
     tables = msgspec.convert(SUITE["rules"] | (rules or {}), TextRules)
-    python = Translator(Search(backend, vocabulary, max_length), DIRECTIONS, tables)
-    files = scripted_assets(max_length, rules, **manifest)
+    python = Translator(Search(backend, vocabulary, max_length), directions, tables)
+    files = {"vocabulary.model": vocabulary.serialized} | (files or {})
+    files = scripted_assets(max_length, rules, files, directions=directions, **manifest)
     with library.open(files=files, backend=Scripted(ours)) as native:
-        for chance in map(Random, seeds):
-            arguments = (mixture(chance, chance.randint(1, 14)), chance.choice(DIRECTIONS))
-            options = chance.choice([{}, {}, {"glossary": TERMS}, {"raw": True}])
+        for random in map(Random, seeds):
+            arguments = (mixture(random, random.randint(1, 14)), random.choice(directions))
+            options = random.choice([{}, {}, {"glossary": TERMS}, {"raw": True}])
             same = options | ({"glossary": Glossary(TERMS)} if "glossary" in options else {})
             assert native.tokenize(arguments[0]) == vocabulary.encode(arguments[0]), arguments
             found, wanted = results(native, arguments, options), results(python, arguments, same)
@@ -90,6 +115,28 @@ def assert_alike(library, seeds, vocabulary=VOCABULARY, max_length=128, rules=No
 def test_awkward_text_gives_pythons_ids_and_translation(library, max_length, stand_ins):
     seeds = [f"{max_length}{stand_ins}{number}" for number in range(100)]
     assert_alike(library, seeds, max_length=max_length, rules={"stand_ins": stand_ins})
+
+
+def test_other_scripts_give_pythons_translation(library):
+    others = ("ar", "hi", "ja", "ko", "th", "zh")
+    directions = [pair for code in others for pair in (f"en-{code}", f"{code}-en")]
+    assert_alike(
+        library,
+        range(400),
+        rules={"alphabet": [[33, 0xD7FF], [0xFF00, 0xFFEF]]},
+        directions=directions,
+    )
+
+
+def test_lacking_letters_give_pythons_translation(library):
+    assert_alike(library, range(300), VOCABULARIES["no_bytes.model"])
+
+
+def test_a_vocabulary_for_each_side_gives_pythons_translation(library):
+    source = VOCABULARY.serialized
+    vocabulary = Vocabulary(VOCABULARIES["no_bytes.model"].serialized, source_serialized=source)
+    manifest = {"files": {"source.model": source}, "source_vocabulary": "source.model"}
+    assert_alike(library, range(100), vocabulary, **manifest)
 
 
 def test_prefixes_and_segmenters_give_pythons_ids(library):

@@ -1,14 +1,13 @@
 #include "translation.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "text/loops.h"
+#include "text/wrapping.h"
 
 namespace edward {
 namespace {
-
-// The last letter may yet get an accent, and what follows it may yet be tidied away.
-const Pattern kUnsettledLetter(R"([\p{L}\d])");
 
 class RawTranslation : public Translation {
   public:
@@ -65,10 +64,12 @@ class PlannedTranslation : public Translation {
           planner_(planner),
           glossary_(glossary) {}
 
+    std::vector<TextView> split(TextView text) const override { return blocks(text); }
+
     std::vector<Text> of_lines(const std::vector<TextView> &lines) const override {
         std::vector<Plan> plans;
         for (const TextView line : lines) plans.push_back(plan_of(line));
-        return fulfil(std::move(plans));
+        return execute(plans);
     }
 
     void stream_line(TextView line, const Receiver &receive) const override {
@@ -76,7 +77,7 @@ class PlannedTranslation : public Translation {
             if (part.request && is_final_as_written(*part.request)) {
                 stream_tokens(*part.request, receive);
             } else {
-                receive(fulfil({Plan{part}})[0]);
+                receive(execute({Plan{part}})[0]);
             }
         }
     }
@@ -88,68 +89,82 @@ class PlannedTranslation : public Translation {
     }
 
     // The text of each plan. All their requests go in one round, and all retries in another.
-    std::vector<Text> fulfil(std::vector<Plan> plans) const {
-        std::vector<Part *> asking, retrying;
-        std::vector<Ids> sources;
-        for (Plan &plan : plans) {
-            for (Part &part : plan) {
-                if (!part.request) continue;
-                asking.push_back(&part);
-                sources.push_back(part.request->source);
+    std::vector<Text> execute(const std::vector<Plan> &plans) const {
+        std::vector<const Request *> requests;
+        for (const Plan &plan : plans) {
+            for (const Part &part : plan) {
+                if (part.request) requests.push_back(part.request.get());
             }
         }
-        const std::vector<Ids> outputs = search_.run(sources);
-        std::vector<Plan> retries;
-        for (size_t at = 0; at < asking.size(); ++at) {
-            if (auto retry = answer(*asking[at], outputs[at])) {
-                retries.push_back(std::move(*retry));
-                retrying.push_back(asking[at]);
-            }
-        }
-        if (!retries.empty()) {
-            auto part = retrying.begin();
-            for (Text &text : fulfil(std::move(retries))) (*part++)->text = std::move(text);
-        }
+        const auto answers = requests.empty() ? std::vector<Text>() : execute(ask(requests, false));
+        auto answer = answers.begin();
         std::vector<Text> texts;
         for (const Plan &plan : plans) {
             Text &text = texts.emplace_back();
-            for (const Part &part : plan) text += part.text;
+            for (const Part &part : plan) text += part.request ? *answer++ : part.text;
         }
         return texts;
     }
 
-    // Gives the part its text, or else returns a new plan for it.
-    std::optional<Plan> answer(Part &part, const Ids &output) const {
-        const Request &request = *part.request;
-        LoopGuard guard(request.source, vocabulary_);
+    std::vector<Plan> ask(const std::vector<const Request *> &requests, bool bans_unknown) const {
+        std::vector<Ids> sources;
+        for (const Request *request : requests) sources.push_back(request->ids);
+        const auto outputs =
+            (bans_unknown ? search_.without(vocabulary_.unknown) : search_).run(sources);
+        std::vector<Plan> plans;
+        std::vector<const Request *> unspelt;
+        for (size_t at = 0; at < requests.size(); ++at) {
+            plans.push_back(read(*requests[at], outputs[at], bans_unknown));
+            if (plans.back().empty()) unspelt.push_back(requests[at]);
+        }
+        if (unspelt.empty()) return plans;
+        std::vector<Plan> again = ask(unspelt, true);
+        auto next = again.begin();
+        for (Plan &plan : plans) {
+            if (plan.empty()) plan = std::move(*next++);
+        }
+        return plans;
+    }
+
+    // Empty if the output has an unknown token that no letter fits.
+    Plan read(const Request &request, const Ids &output, bool bans_unknown) const {
+        LoopGuard guard(request.ids, vocabulary_);
         for (const int token : output) {
             if (!guard.add(token)) break;
         }
-        if (guard.tokens().size() == search_.model.max_length - 1) return planner_.halve(request);
-        auto text = planner_.finish(request, vocabulary_.decode(guard.tokens()));
-        if (!text) return planner_.replan(request);
-        part.text = std::move(*text);
-        return std::nullopt;
+        if (guard.tokens().size() == search_.model.longest_target())
+            return planner_.halve(request.passage);
+        std::optional<Text> answer = vocabulary_.decode(guard.tokens());
+        if (!bans_unknown && has_unknown(guard.tokens()))
+            answer = planner_.target_letters().restore(*answer);
+        return answer ? planner_.finish(request, *answer) : Plan();
+    }
+
+    bool has_unknown(const Ids &tokens) const {
+        return std::count(tokens.begin(), tokens.end(), vocabulary_.unknown);
     }
 
     bool is_final_as_written(const Request &request) const {
-        const bool has_room = search_.length_cap(request.source) < search_.model.max_length - 1;
-        return search_.beam == 1 && has_room && request.passage.opens_sentence &&
-               !request.is_checked();
+        const bool has_room = search_.length_cap(request.ids) < search_.model.longest_target();
+        return search_.beam == 1 && has_room && request.can_stream();
     }
 
     void stream_tokens(const Request &request, const Receiver &receive) const {
-        LoopGuard guard(request.source, vocabulary_);
+        LoopGuard guard(request.ids, vocabulary_);
         size_t sent = 0;
-        search_.greedy({request.source}, [&](size_t, int token) {
+        search_.greedy({request.ids}, [&](size_t, int token) {
             const bool goes_on = guard.add(token);
-            const Ids settled(guard.tokens().begin(), guard.tokens().begin() + guard.settled());
-            const Text text = planner_.tidy(request, vocabulary_.decode(settled));
-            const size_t last = kUnsettledLetter.last_in(text, sent, text.size());
+            const Ids certain(guard.tokens().begin(), guard.tokens().begin() + guard.certain());
+            if (has_unknown(certain))
+                return goes_on;  // What stands in its place is known only at the end.
+            const Text text = planner_.tidy(request, vocabulary_.decode(certain));
+            // The last letter may yet get an accent, and what follows it may yet be tidied away.
+            const size_t last = kLetterOrDigit.last_in(text, sent, text.size());
             if (last != Text::npos) receive(slice(text, std::exchange(sent, last), last));
             return goes_on;
         });
-        receive(slice(planner_.finish(request, vocabulary_.decode(guard.tokens())).value_or(U""),
+        const Plan plan = read(request, guard.tokens(), false);
+        receive(slice(execute(plan.empty() ? ask({&request}, true) : std::vector<Plan>{plan})[0],
                       sent));
     }
 
@@ -160,6 +175,15 @@ class PlannedTranslation : public Translation {
 };
 
 }  // namespace
+
+std::vector<TextView> lines_of(TextView text) {
+    std::vector<TextView> lines;
+    for (size_t start = 0, end; start <= text.size(); start = end + 1) {
+        end = std::min(text.find('\n', start), text.size());
+        lines.push_back(slice(text, start, end));
+    }
+    return lines;
+}
 
 std::unique_ptr<Translation> raw_translation(const Search &search) {
     return std::make_unique<RawTranslation>(search);

@@ -9,9 +9,12 @@ namespace edward {
 // Gets each piece of a streamed translation. It may throw, to end the stream.
 using Receiver = std::function<void(TextView piece)>;
 
+std::vector<TextView> lines_of(TextView text);
+
 class Translation {
   public:
     virtual ~Translation() = default;
+    virtual std::vector<TextView> split(TextView text) const { return lines_of(text); }
     virtual std::vector<Text> of_lines(const std::vector<TextView> &lines) const = 0;
     virtual void stream_line(TextView line, const Receiver &receive) const {
         receive(of_lines({line})[0]);

@@ -1,24 +1,19 @@
 #include "translator.h"
 
-#include <algorithm>
-
 namespace edward {
 namespace {
 
 constexpr int kMaxBeam = 64, kMaxThreads = 1024;
 constexpr size_t kMaxLineLength = 1'000'000;
 
-std::vector<TextView> lines_of(TextView text) {
-    std::vector<TextView> lines;
-    for (size_t start = 0, end; start <= text.size(); start = end + 1) {
-        end = std::min(text.find('\n', start), text.size());
-        if (end - start > kMaxLineLength) {
+TextView checked(TextView text) {
+    for (const TextView line : lines_of(text)) {
+        if (line.size() > kMaxLineLength) {
             throw Error(EDWARD_BAD_ARGUMENT,
                         "a line of the text is longer than the limit of 1 MB.\nSplit it.");
         }
-        lines.push_back(slice(text, start, end));
     }
-    return lines;
+    return text;
 }
 
 }  // namespace
@@ -48,7 +43,7 @@ std::vector<Text> Translator::translate(const std::vector<Text> &texts, const Op
     std::vector<TextView> lines;
     std::vector<size_t> ends;
     for (const Text &text : texts) {
-        for (const TextView line : lines_of(text)) lines.push_back(line);
+        for (const TextView line : translation->split(checked(text))) lines.push_back(line);
         ends.push_back(lines.size());
     }
     const std::vector<Text> outputs = translation->of_lines(lines);
@@ -64,7 +59,7 @@ std::vector<Text> Translator::translate(const std::vector<Text> &texts, const Op
 void Translator::stream(TextView text, const Options &options, Observer &observer,
                         const Receiver &receive) const {
     const auto translation = begin(options, observer);
-    const std::vector<TextView> lines = lines_of(text);
+    const std::vector<TextView> lines = translation->split(checked(text));
     for (size_t number = 0; number < lines.size(); ++number) {
         if (number) receive(U"\n");
         translation->stream_line(lines[number], [&](TextView piece) {

@@ -18,7 +18,12 @@ from edward_runtime.text.lines import MAX_LINE_BYTES
 from edward_runtime.text.planner import Planner
 from edward_runtime.text.rules import TextRules
 from edward_runtime.text.vocabulary import utf8
-from edward_runtime.translation import Effort, PlannedTranslation, RawTranslation, Translation
+from edward_runtime.translation import (
+    PlannedTranslation,
+    RawTranslation,
+    SearchOptions,
+    Translation,
+)
 
 MAX_BEAM = 64
 
@@ -80,7 +85,7 @@ class Translator:
         samples: int = 1,
         seed: int = 0,
     ) -> str:
-        """Anything from a word to a document. Lines and their spacing are kept."""
+        """Anything from a word to a document. Its line breaks and spacing are kept."""
         [translation] = self.translate_batch(
             [text],
             direction,
@@ -109,12 +114,11 @@ class Translator:
         if isinstance(lines, str | bytes):
             raise TypeError("translate_batch takes a list of texts; for one, call translate")
         translation = self._begin(
-            direction, self._effort(beam, samples, seed), glossary, raw, cancel
+            direction, self._options(beam, samples, seed), glossary, raw, cancel
         )
-        texts = [_lines_of(text, f"text {at}") for at, text in enumerate(lines, start=1)]
-        every_line = [line for text in texts for line in text]
-        outputs = iter(translation.of_lines(every_line))
-        return ["\n".join(next(outputs) for _ in text) for text in texts]
+        return translation.of_texts(
+            [_checked(text, f"text {n}") for n, text in enumerate(lines, 1)]
+        )
 
     def stream(
         self,
@@ -129,21 +133,21 @@ class Translator:
         seed: int = 0,
     ) -> Iterator[str]:
         """The translation as it is written, in pieces of whole characters. None is taken back."""
-        effort = self._effort(beam, samples, seed)
-        return self._begin(direction, effort, glossary, raw, cancel).stream(_lines_of(text))
+        options = self._options(beam, samples, seed)
+        return self._begin(direction, options, glossary, raw, cancel).stream(_checked(text))
 
-    def _effort(self, beam: int, samples: int, seed: int) -> Effort:
+    def _options(self, beam: int, samples: int, seed: int) -> SearchOptions:
         if not 1 <= beam <= MAX_BEAM:
             raise EdwardError(f"a beam of {beam} is out of range.\nChoose 1 to {MAX_BEAM}.")
         if not 1 <= samples <= MAX_SAMPLES:
             raise EdwardError(f"{samples} samples are out of range.\nChoose 1 to {MAX_SAMPLES}.")
         check_seed(seed)
-        return Effort(beam, samples, seed, self.search.routings)
+        return SearchOptions(beam, samples, seed)
 
     def _begin(
         self,
         direction: str | None,
-        effort: Effort,
+        options: SearchOptions,
         glossary: Glossary | None,
         raw: bool,
         cancel: Event | None,
@@ -155,21 +159,20 @@ class Translator:
         if raw or self._rules is None:
             if glossary:
                 raise EdwardError("a raw translation uses no glossary.\nLeave out one of the two.")
-            return RawTranslation(search, index, effort)
+            return RawTranslation(search, index, options)
         if index not in self._planners:  # Two threads may each build it, which does no harm.
             self._planners[index] = Planner(
                 self._rules, self.directions[index], search.vocabulary, search.longest_source
             )
-        return PlannedTranslation(search, index, effort, self._planners[index], glossary)
+        return PlannedTranslation(search, index, options, self._planners[index], glossary)
 
 
-def _lines_of(text: str, name: str = "the text") -> list[str]:
+def _checked(text: str, name: str = "the text") -> str:
     if not isinstance(text, str):
         raise TypeError(
             f"{name} is of type {type(text).__name__}, and only a str can be translated"
         )
     utf8(text)  # Refused here, where the message can say at which character.
-    lines = text.split("\n")
-    if max(map(len, lines)) > MAX_LINE_BYTES:
+    if max(map(len, text.split("\n"))) > MAX_LINE_BYTES:
         raise EdwardError("a line of the text is longer than the limit of 1 MB.\nSplit it.")
-    return lines
+    return text

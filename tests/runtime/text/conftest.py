@@ -15,31 +15,34 @@ from edward_runtime.text.vocabulary import Vocabulary
 
 CONFORMANCE = Path(__file__).parents[3] / "runtimes/rules/conformance"
 SUITE = json.loads((CONFORMANCE / "text.json").read_bytes())
-VOCABULARY = Vocabulary((CONFORMANCE / "vocabulary.model").read_bytes())
+VOCABULARIES = {path.name: Vocabulary(path.read_bytes()) for path in CONFORMANCE.glob("*.model")}
 
 
 class ScriptedBackend:
     name = "scripted"
 
-    def __init__(self, model, on_step):
-        self.model, self.on_step = model, on_step
+    def __init__(self, model, vocabulary, on_step):
+        self.model, self.vocabulary, self.on_step = model, vocabulary, on_step
+        self.second_choice = vocabulary.encode("o")[-1]
 
     def encode(self, source_bs, length_b, direction):
         rows = zip(source_bs.tolist(), length_b, strict=True)
-        answers = [self.model(VOCABULARY.decode(ids[: length - 1])) for ids, length in rows]
-        return ScriptedDecoding([VOCABULARY.encode(answer) for answer in answers], self.on_step)
+        answers = [self.model(self.vocabulary.decode(ids[: length - 1])) for ids, length in rows]
+        return ScriptedDecoding(list(map(self.vocabulary.encode, answers)), self)
 
 
 @dataclass
 class ScriptedDecoding:
     rows: list
-    on_step: object
+    backend: ScriptedBackend
 
     def step(self, token_b):
-        self.on_step()
-        logits_bv = np.zeros((len(self.rows), len(VOCABULARY)), dtype=np.float32)
+        self.backend.on_step()
+        vocabulary = self.backend.vocabulary
+        logits_bv = np.zeros((len(self.rows), len(vocabulary)), dtype=np.float32)
+        logits_bv[:, self.backend.second_choice] = 1
         for logits, row in zip(logits_bv, self.rows, strict=True):
-            logits[row[0] if row else VOCABULARY.end] = 50
+            logits[row[0] if row else vocabulary.end] = 50
         self.rows = [row[1:] for row in self.rows]
         return logits_bv
 
@@ -51,15 +54,26 @@ class ScriptedDecoding:
 def scripted():
     """`scripted(str.upper)` translates with that function, by the conformance suite's rules."""
 
-    def translator(model, max_length=SUITE["max_length"], on_step=lambda: None, **rules):
-        search = Search(ScriptedBackend(model, on_step), VOCABULARY, max_length)
+    def translator(
+        model,
+        max_length=SUITE["max_length"],
+        on_step=lambda: None,
+        directions=("de-en", "en-de", "zh-en"),
+        vocabulary="vocabulary.model",
+        **rules,
+    ):
+        pieces = VOCABULARIES[vocabulary]
+        search = Search(ScriptedBackend(model, pieces, on_step), pieces, max_length)
         tables = msgspec.convert(SUITE["rules"] | rules, TextRules)
-        return Translator(search, ["de-en", "en-de", "zh-en"], tables)
+        return Translator(search, directions, tables)
 
     return translator
 
 
 def pytest_generate_tests(metafunc):
     if "conformance_case" in metafunc.fixturenames:
-        cases = [{"max_length": SUITE["max_length"], **case} for case in SUITE["cases"]]
+        cases = [
+            {"max_length": SUITE["max_length"], "vocabulary": "vocabulary.model", **case}
+            for case in SUITE["cases"]
+        ]
         metafunc.parametrize("conformance_case", cases, ids=lambda case: case["name"])

@@ -9,7 +9,8 @@ def test_conformance(conformance_case, scripted):
         answer = case["answers"].get(source)
         return source if answer is None else answer
 
-    translator = scripted(model, case["max_length"], **case.get("rules", {}))
+    bundle = {"directions": [case["direction"]], "vocabulary": case["vocabulary"]}
+    translator = scripted(model, case["max_length"], **bundle, **case.get("rules", {}))
     arguments = (case["text"], case["direction"])
     glossary = Glossary(case["glossary"]) if "glossary" in case else None
     translation = translator.translate(*arguments, glossary=glossary)

@@ -38,15 +38,15 @@ def unreliable(seed):
     """A model that copies, shuffles, drops, repeats or invents, always alike for one source."""
 
     def model(source):
-        chance, words = Random(f"{seed}{source}"), source.split()
-        return chance.choice(
+        random, words = Random(f"{seed}{source}"), source.split()
+        return random.choice(
             [
                 source,
-                " ".join(chance.sample(words, len(words))),
-                "".join(chance.sample(words, len(words))),
-                " ".join(chance.choices(words, k=len(words))),
-                " ".join([*words, chance.choice(JUNK)]),
-                "".join(chance.choices(JUNK, k=chance.randrange(12))),
+                " ".join(random.sample(words, len(words))),
+                "".join(random.sample(words, len(words))),
+                " ".join(random.choices(words, k=len(words))),
+                " ".join([*words, random.choice(JUNK)]),
+                "".join(random.choices(JUNK, k=random.randrange(12))),
                 f"{source} " * 40,
             ]
         )

@@ -17,6 +17,7 @@ from edward_bench.devices.android.sensors import LEAST_API_LEVEL
 from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import pip_command
+from edward_runtime.text.patterns import RULES
 
 _PACKAGE = Path(__file__).parents[2]
 # A wheel carries the sources in the package; a checkout has them beside it.
@@ -55,6 +56,7 @@ def _settings(ndk: Path, target: str, abi: str) -> list[str]:
         "-DCMAKE_BUILD_TYPE=Release",
         "-DCMAKE_EXE_LINKER_FLAGS=-s",  # The NDK adds debug information even to a release.
         "-DCMAKE_SKIP_RPATH=ON",
+        f"-DEDWARD_RULES={RULES}",
         f"-DEDWARD_BACKENDS={target}",
     ]
 
@@ -82,7 +84,9 @@ def _run(command: Sequence[str | Path], log: Path) -> None:
 
 
 def _fingerprint(*facts: str) -> str:
-    sources = sorted(file for file in SOURCES.rglob("*") if file.is_file())
+    sources = sorted(
+        file for file in [*SOURCES.rglob("*"), *RULES.glob("*.toml")] if file.is_file()
+    )
     parts = [*facts, *(f"{file.name} {describe_file(file).sha256}" for file in sources)]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 

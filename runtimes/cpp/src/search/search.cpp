@@ -232,7 +232,7 @@ std::unique_ptr<Decoding> Search::begin(const std::vector<Source> &sources, Ids 
     return decoding;
 }
 
-// Rows of one sentence's logits, or a copy of them in which the banned token has no chance.
+// Rows of one sentence's logits, or a copy of them in which the banned token cannot win.
 const float *Search::allowed(const float *logits, size_t rows, const Source &source,
                              std::vector<float> &copy) const {
     if (!banned_) return logits;

@@ -3,16 +3,13 @@
 #include <algorithm>
 
 #include "../errors.h"
-#include "pattern.h"
+#include "patterns.h"
 #include "spelling.h"
 
 namespace edward {
 namespace {
 
-// A word, or one character: of punctuation, or of a script that does not set its words apart.
-const Pattern kTermToken(R"((?:(?![{UNSPACED}])\w|\xad)++ | \P{Zs}\p{M}*+)",
-                         {{"UNSPACED", R"(\p{sc:Han}\p{sc:Hiragana}\p{sc:Katakana}\p{sc:Thai})"
-                                       R"(\p{sc:Lao}\p{sc:Khmer}\p{sc:Myanmar})"}});
+const Pattern kTermToken("term_token");
 
 bool only_adds_capitals(TextView term, TextView found) {
     for (size_t at = 0; at < std::min(term.size(), found.size()); ++at) {
@@ -35,10 +32,11 @@ void Glossary::add(TextView term, TextView translation) {
     }
     size_t node = 0;
     Text joined;
-    for (Match token = kTermToken.search(spelled); token; token = kTermToken.next(token)) {
-        node = nodes_[node].following.emplace(case_folded(token[0]), nodes_.size()).first->second;
+    for (const Match &token : kTermToken.all(spelled)) {
+        node =
+            nodes_[node].following.emplace(case_folded(token.text()), nodes_.size()).first->second;
         if (node == nodes_.size()) nodes_.emplace_back();
-        joined += token[0];
+        joined += token.text();
     }
     nodes_[node].entries.push_back({std::move(joined), Text(fixed)});
 }
@@ -48,8 +46,8 @@ Spans Glossary::spans(const Line &line) const {
         Text word;
     };
     std::vector<Token> tokens;
-    for (Match token = kTermToken.search(line.text); token; token = kTermToken.next(token)) {
-        tokens.push_back({token, plain(token[0])});
+    for (const Match &token : kTermToken.all(line.text)) {
+        tokens.push_back({token, plain(token.text())});
     }
     Spans spans;
     for (auto first = tokens.begin(); first != tokens.end(); ++first) {

@@ -4,10 +4,52 @@
 
 namespace edward {
 
-void Line::protect(Spans spans) {
-    for (Span &span : spans) {
-        std::fill(masked.begin() + span.start, masked.begin() + span.end, span.mask);
-        if (span.rewritten) rewrites_.emplace(span.start, std::move(span));
+Line::Line(TextView text) : text(text), masked(text) {
+    written_.reserve(text.size());
+    for (const char32_t letter : text) written_.emplace_back(1, letter);
+}
+
+void Line::protect(const Spans &spans) {
+    for (const Span &span : spans) {
+        std::fill_n(masked.begin() + span.start, span.size(), span.mask);
+        if (span.rewritten) rewrite(span, *span.rewritten);
+    }
+}
+
+void Line::rewrite(Range stretch, Text with) {
+    std::fill_n(written_.begin() + stretch.start, stretch.size(), Text());
+    written_[stretch.start] = std::move(with);
+}
+
+void Line::edit(const Edits &edits) {
+    if (edits.empty()) return;
+    Line edited(U"");
+    std::vector<Text> &written = edited.written_;
+    const auto keep = [&](size_t start, size_t end) {
+        edited.text += slice(text, start, end);
+        edited.masked += slice(masked, start, end);
+        written.insert(written.end(), written_.begin() + start, written_.begin() + end);
+    };
+    size_t at = 0;
+    for (const Edit &each : edits) {
+        keep(at, each.start);
+        edited.text += each.text;
+        edited.masked += each.text;
+        written.resize(edited.text.size());
+        Text &first = written[written.size() - std::max<size_t>(each.text.size(), 1)];
+        first += each.is_rewrite ? each.text : carry(each);
+        at = each.end;
+    }
+    keep(at, text.size());
+    *this = std::move(edited);
+}
+
+void Line::reorder(const std::vector<size_t> &order) {
+    const Line before = *this;
+    for (size_t at = 0; at < order.size(); ++at) {
+        text[at] = before.text[order[at]];
+        masked[at] = before.masked[order[at]];
+        written_[at] = before.written_[order[at]];
     }
 }
 
@@ -16,14 +58,10 @@ bool Line::is_inside_span(size_t at) const {
     return masked[at] == kBreak || (masked[at] >= kWord && masked[at] <= kDecoration);
 }
 
-Text Line::carry(size_t start, size_t end) const {
+Text Line::carry(Range stretch) const {
     Text carried;
-    for (auto at = rewrites_.lower_bound(start); at != rewrites_.end() && at->first < end; ++at) {
-        const Span &span = at->second;
-        carried.append(slice(text, start, span.start)).append(*span.rewritten);
-        start = span.end;
-    }
-    return carried.append(slice(text, start, end));
+    for (size_t at = stretch.start; at < stretch.end; ++at) carried += written_[at];
+    return carried;
 }
 
 }  // namespace edward

@@ -1,9 +1,7 @@
-// A line of text whose protected spans are masked.
+// A line of text as the model is to read it, with its protected spans masked.
 #pragma once
 
-#include <map>
 #include <optional>
-#include <vector>
 
 #include "unicode.h"
 
@@ -18,6 +16,8 @@ constexpr char32_t kArgument = 0xFDD1;
 constexpr char32_t kDecoration = 0xFDD2;
 // No sentence goes across it.
 constexpr char32_t kBreak = '\n';
+// No mask, but the space that stands for a line break in mid-sentence.
+constexpr char32_t kWrap = 0x2028;
 
 struct Span : Range {
     char32_t mask = kWord;
@@ -26,21 +26,34 @@ struct Span : Range {
 };
 using Spans = std::vector<Span>;
 
+// The model is to read `text` in place of a stretch.
+struct Edit : Range {
+    Text text;
+    bool is_rewrite = false;  // Whether it also comes out so, where the stretch is carried through.
+};
+using Edits = std::vector<Edit>;
+
+// Where spans that follow one another begin and end. They share a stand-in.
+using Runs = std::vector<Range>;
+
+// Spans and edits come in order, and do not overlap.
 class Line {
   public:
-    explicit Line(TextView text) : text(text), masked(text) {}
+    explicit Line(TextView text);
 
-    // Masks `spans` too. They do not overlap.
-    void protect(Spans spans);
+    void protect(const Spans &spans);
+    void rewrite(Range stretch, Text with);
+    void edit(const Edits &edits);
+    void reorder(const std::vector<size_t> &order);
+
     bool is_inside_span(size_t at) const;
     // What this stretch comes out as if the model has no part in it.
-    Text carry(size_t start, size_t end) const;
+    Text carry(Range stretch) const;
 
-    const Text text;
-    Text masked;
+    Text text, masked;
 
   private:
-    std::map<size_t, Span> rewrites_;  // By their start.
+    std::vector<Text> written_;  // What each character comes out as, if it is carried.
 };
 
 }  // namespace edward

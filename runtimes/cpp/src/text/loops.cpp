@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "patterns.h"
+
 namespace edward {
 namespace {
 
@@ -9,6 +11,18 @@ constexpr size_t kLeastEcho = 3;
 constexpr size_t kLeastEchoOfDigits = 16;  // A billion is no loop.
 
 }  // namespace
+
+// A source that repeats itself earns its translation as much, and as much again.
+LoopGuard::LoopGuard(const Ids &source, const Vocabulary &vocabulary) : vocabulary_(vocabulary) {
+    Echoes echoes;
+    for (const int token : source) {
+        echoes.add(token);
+        for (size_t period = 1; period <= Echoes::kLongestPhrase; ++period) {
+            const size_t echo = echoes.by_period[period];
+            if (echo >= period) allowance_ = std::max(allowance_, 2 * echo);
+        }
+    }
+}
 
 bool LoopGuard::add(int token) {
     seen_.add(token);
@@ -22,7 +36,7 @@ bool LoopGuard::add(int token) {
     return true;
 }
 
-size_t LoopGuard::settled() const {
+size_t LoopGuard::certain() const {
     return seen_.tokens.size() -
            *std::max_element(std::begin(seen_.by_period), std::end(seen_.by_period));
 }
@@ -36,19 +50,9 @@ void LoopGuard::Echoes::add(int token) {
 
 bool LoopGuard::is_loop(size_t period, size_t echo) const {
     const size_t least = std::max(2 * period, kLeastEcho);
-    if (echo < least) return false;
+    if (echo < least + allowance_) return false;
     const Ids phrase(seen_.tokens.end() - period, seen_.tokens.end());
-    if (echo < kLeastEchoOfDigits && has_digit(vocabulary_.decode(phrase))) return false;
-    // A source that repeats itself earns its translation as much, and as much again.
-    Echoes source;
-    size_t longest = 0;
-    for (const int token : source_) {
-        source.add(token);
-        for (size_t each = 1; each <= Echoes::kLongestPhrase; ++each) {
-            if (source.by_period[each] >= each) longest = std::max(longest, source.by_period[each]);
-        }
-    }
-    return echo >= least + 2 * longest;
+    return echo >= kLeastEchoOfDigits || !kDigit.search(vocabulary_.decode(phrase));
 }
 
 }  // namespace edward

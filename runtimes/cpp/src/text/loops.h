@@ -8,15 +8,14 @@ namespace edward {
 // Ends an output after the first copy of a phrase that comes three times in a row.
 class LoopGuard {
   public:
-    LoopGuard(const Ids &source, const Vocabulary &vocabulary)
-        : source_(source), vocabulary_(vocabulary) {}
+    LoopGuard(const Ids &source, const Vocabulary &vocabulary);
 
     // False if `token` shows a loop, which is then cut off. Add no more after that.
     bool add(int token);
 
     const Ids &tokens() const { return seen_.tokens; }
     // How many of the tokens can no longer turn out to be a loop, and so may be streamed.
-    size_t settled() const;
+    size_t certain() const;
 
   private:
     struct Echoes {
@@ -30,7 +29,7 @@ class LoopGuard {
 
     bool is_loop(size_t period, size_t echo) const;
 
-    const Ids &source_;
+    size_t allowance_ = 0;
     const Vocabulary &vocabulary_;
     Echoes seen_;
 };

@@ -1,93 +1,153 @@
 #include "numbers.h"
 
+#include <algorithm>
+#include <set>
+
+#include "spans.h"
+
 namespace edward {
 namespace {
 
-constexpr char kCurrency[] = "(?:EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR|BRL|PLN|CZK|SEK|NOK|DKK)";
-constexpr char kUnit[] = R"(\p{Lu}?\p{LC}{1,3}[²³]?)";  // kg, m², Euro
+const Pattern kFigure("figure"), kShownFigure("shown_figure"), kDottedFigure("dotted_figure");
+const Pattern kSimpleNumber("simple_number"), kNativeDigit("native_digit");
+const Pattern kMeasured("measured"), kDoseUnit("dose_unit");
+const Pattern kPointQuantity("point_quantity"), kCommaQuantity("comma_quantity");
 
-constexpr char kNumber[] = R"(
-    (?:(?<![^\s(])[-+−±])? (?:(?:\p{Sc}|\b{CURRENCY})\s?)?
-    \d++ (?:[-–.,:/'’x\p{Zs}]\d++)*+
-    (?: (?:,[-–])?\s?(?:\p{Sc}(?!\d)|{CURRENCY}\b|[%‰](?!\p{LC})|°[CF]?)
-      | \s?(?<clock>(?i:{CLOCK}))\b(?:\.(?=,|\s\p{Ll}))?
-      | (?<unit>{UNIT})(?!\w) )?
-)";
-enum { kClockGroup = 1, kUnitGroup };
-
-// A model needs to see these to get plurals and dates right, so it is first trusted to copy them.
-const Pattern kSimple(R"(\d{1,4}|\d\d?:\d\d)");
-const Pattern kIpAddress(R"({OCTET}(?:\.{OCTET}){3})",
-                         {{"OCTET", R"((?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d))"}});
-const Pattern kVersionNumber(R"(\d++\.\d\d?)");
-const Pattern kLabelAtEnd(R"(([\p{L}{WORD}]{1,24})\.?\s\z)");
-constexpr size_t kLongestLabel = 26;
-const Pattern kInFraction(R"([\d/x-])");
-
-std::string any_of(const Words &words) {
-    std::string source;
-    for (const Text &word : words) source += (source.empty() ? "" : "|") + Pattern::escaped(word);
-    return source.empty() ? "(?!)" : source;
+// Empty if the word names no unit.
+Text unit_of(TextView word) {
+    static const Table units = read_table("units");
+    const auto found = units.find(lower(word));
+    return found == units.end() ? Text() : found->second;
 }
 
-// Only such a number takes its unit along. PCRE2 cannot look that far behind.
-bool ends_in_fraction(TextView text) {
-    const size_t start = kInFraction.run_start(text, 0, text.size());
-    return start > 0 && start < text.size() && (text[start - 1] == '.' || text[start - 1] == ',');
+std::set<Text> units_in(TextView text) {
+    std::set<Text> units;
+    for (const Match &match : kMeasured.all(text)) units.insert(unit_of(match["unit"]));
+    units.erase(Text());
+    return units;
+}
+
+Text ascii_digit(const Match &match) {
+    const char32_t digit = match.text()[0];
+    return kDigit.has(digit)         ? digits_of(digit_value(digit))
+           : contains(U"٫．", digit) ? U"."
+                                     : U",";
+}
+
+Text full_day(const Match &time) {
+    const int hour = number_of(time["hour"]) % 12 + (time.has("afternoon") ? 12 : 0);
+    return Text(time["range"]) + digits_of(hour) + U":" +
+           Text(time.has("minute") ? time["minute"] : U"00");
+}
+
+// In a form that is the same for 20:00, 20.00 and 20 Uhr. Months do not count.
+std::multiset<Text> figures_in(TextView text, bool is_scaled) {
+    std::multiset<Text> figures;
+    const Text in_ascii = kNativeDigit.replace(text, ascii_digit);
+    for (const Match &match : kShownFigure.all(in_ascii)) {
+        if (is_scaled && (match.has("hour") || match.has("figure"))) {
+            Text digits;
+            for (const Match &digit : kDigit.all(match.text())) digits += digit.text();
+            figures.emplace(
+                slice(digits, digits.find_first_not_of('0'), digits.find_last_not_of('0') + 1));
+        } else if (match.has("hour")) {
+            const Text hour = digits_of(number_of(match["hour"])), minute(match["minute"]);
+            figures.insert(minute == U"00" ? hour : hour + U":" + minute);
+        } else if (match.has("figure")) {
+            figures.emplace(match["figure"]);
+        }
+    }
+    return figures;
+}
+
+template <typename Set>
+bool is_subset(const Set &part, const Set &whole) {
+    return std::includes(whole.begin(), whole.end(), part.begin(), part.end());
 }
 
 }  // namespace
 
-const Pattern kFigure(R"(\d++(?:[.,:]\d++)*+)");
-const Pattern kMeasure(R"({CURRENCY}?\d++[.,]\d++(?:[-.,/x]\d++)*+(?:{UNIT})?)",
-                       {{"CURRENCY", kCurrency}, {"UNIT", kUnit}});
-
 Numbers::Numbers(const Language &source, const Language &target)
-    : source_(source),
-      target_(target),
-      group_(source.decimal_mark == U"," ? U"." : U","),
-      number_(kNumber,
-              {{"CURRENCY", kCurrency}, {"UNIT", kUnit}, {"CLOCK", any_of(source.clock_suffixes)}}),
-      quantity_(R"((?:[1-9]\d{0,2}(?:{GROUP}\d{3})++|\d++)(?:[^\d:{GROUP}]\d++)?)",
-                {{"GROUP", Pattern::escaped(group_)}}) {}
-
-Spans Numbers::spans(TextView masked) const {
-    Spans spans;
-    for (Match match = number_.search(masked); match; match = number_.next(match)) {
-        const size_t unit = match.range(kUnitGroup).start;
-        if (match.has(kUnitGroup) && !ends_in_fraction(masked.substr(0, unit))) match.end = unit;
-        if (kSimple.is_all_of(match[0])) continue;
-        Span &span = spans.emplace_back(Span{match});
-        if (match.has(kClockGroup) || is_name(match[0], masked.substr(0, match.start))) continue;
-        Text written =
-            kFigure.replace(match[0], [&](const Match &figure) { return localised(figure[0]); });
-        if (written != match[0]) span.rewritten = std::move(written);
+    : source_(source), target_(target) {
+    // Groups that are set apart by spaces or apostrophes read the same everywhere.
+    const Text &decimal = source.decimal_mark;
+    const bool differs = !target.decimal_mark.empty() && target.decimal_mark != decimal;
+    if ((decimal == U"." || decimal == U",") && differs) {
+        marks_ = {{decimal[0], target.decimal_mark},
+                  {decimal == U"," ? U'.' : U',', target.group_mark}};
     }
-    return spans;
 }
 
-// As in "Python 3.11" or "section 2.1", whose point is no decimal mark.
-bool Numbers::is_name(TextView number, TextView before) const {
-    if (!kVersionNumber.is_all_of(number)) return false;
-    const Match word =
-        kLabelAtEnd.search(before, before.size() - std::min(before.size(), kLongestLabel));
-    return word && (!is_lower(word[1]) || source_.labels.has(word[1]));
+void Numbers::normalise(Line &line) const {
+    Edits digits, points, times;
+    for (const Match &digit : kNativeDigit.all(line.masked)) {
+        digits.push_back({digit, ascii_digit(digit), true});
+    }
+    line.edit(digits);
+    if (kDottedFigure.search(line.masked)) {
+        for (const Match &time : dotted_time_.all(line.masked)) {
+            if (time.has("point")) points.push_back({time.span("point"), U":", true});
+        }
+        line.edit(points);
+    }
+    if (!target_.decimal_mark.empty() && target_.clock_suffixes.empty()) {
+        for (const Match &time : half_day_.all(line.masked)) {
+            if (!time.has("range")) times.push_back({time, full_day(time), true});
+        }
+        line.edit(times);
+    }
+}
+
+void Numbers::protect(Line &line) const {
+    if (kDottedFigure.search(line.masked)) line.protect(marked(version_, line.masked));
+    Spans hidden;
+    for (const Match &match : number_.all(line.masked)) {
+        // Only the model can turn 2.5 million into 250万.
+        const bool is_to_scale = match.has("magnitude") && myriads_ && marks_.empty();
+        if (is_to_scale || kSimpleNumber.match_all(match.text())) continue;
+        hidden.push_back({match});
+        if (match.has("clock")) continue;
+        for (const Match &figure : kFigure.all(match.text())) {
+            if (Text written = localised(figure.text()); written != figure.text()) {
+                line.rewrite({match.start + figure.start, match.start + figure.end}, written);
+            }
+        }
+    }
+    line.protect(hidden);
+}
+
+bool Numbers::are_kept(const Text &shown, const Text &answer) const {
+    // 3万 is 30,000. These languages also write in digits much that others spell out.
+    const bool is_scaled = myriads_ && kMyriad.search(shown + answer);
+    const auto wanted = figures_in(half_day_.replace(shown, full_day), is_scaled);
+    const auto found = figures_in(target_half_day_.replace(answer, full_day), is_scaled);
+    return myriads_ ? is_subset(wanted, found) : wanted == found;
 }
 
 // Only what is a well-formed quantity in the source language, and so not a date.
 Text Numbers::localised(TextView figure) const {
-    const Text &decimal = source_.decimal_mark, &wanted = target_.decimal_mark;
-    const bool marks_differ =
-        (decimal == U"." || decimal == U",") && !wanted.empty() && wanted != decimal;
-    if (!marks_differ || !quantity_.is_all_of(figure) || kIpAddress.is_all_of(figure))
-        return Text(figure);
-    Text written;
-    for (const char32_t letter : figure) {
-        written += letter == decimal[0]  ? wanted
-                   : letter == group_[0] ? target_.group_mark
-                                         : Text(1, letter);
-    }
+    const Pattern &quantity = source_.decimal_mark == U"." ? kPointQuantity : kCommaQuantity;
+    if (marks_.empty() || !quantity.match_all(figure)) return Text(figure);
+    Text written = kDigit.has(figure[0]) ? U"" : U"0";
+    for (const char32_t each : figure) written += marks_.count(each) ? marks_.at(each) : Text{each};
     return written;
+}
+
+bool keeps_units(TextView shown, TextView answer) {
+    const std::set<Text> wanted = units_in(shown), found = units_in(answer);
+    for (const char32_t *dose : {U"mg", U"mcg", U"ml"}) {
+        if (wanted.count(dose) && !found.count(dose)) return false;
+    }
+    return wanted.empty() || is_subset(found, wanted);
+}
+
+bool abbreviate_doses(Line &line, Range passage) {
+    const Matches units = kDoseUnit.all(line.masked, passage);
+    for (const Match &unit : units) {
+        const Text symbol = unit_of(unit.text());
+        line.rewrite(unit, symbol.empty() ? Text(unit.text()) : symbol);
+    }
+    return bool(*units);
 }
 
 }  // namespace edward

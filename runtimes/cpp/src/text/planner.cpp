@@ -1,30 +1,32 @@
 #include "planner.h"
 
+#include <algorithm>
+
 #include "sentences.h"
+#include "wrapping.h"
 
 namespace edward {
 namespace {
 
-const Pattern kLetter(R"(\p{L})"), kDigit(R"(\d)"), kLetterOrNumber(R"([\p{L}\p{N}])");
-const Pattern kWordlike("[{WORDLIKE}]");
-constexpr char kRunOfSpans[] = R"((?:{SPAN})(?:\s*+(?:{SPAN}))*+)";
-const Pattern kSpans(kRunOfSpans, {{"SPAN", "[{MASKS}]++"}});
-// A hidden number takes its ending with it, as in 21st and 5km.
-const Pattern kSpansAndNumbers(kRunOfSpans,
-                               {{"SPAN", R"([{MASKS}]++|\d++(?::\d++)*+(?:[a-z]{1,2}\b)?)"}});
-// What a model can only have made up: markup, broken bytes, controls and the unknown token.
-const Pattern kInvented(R"([<>{}\\`\x{fffd}⁇]|(?!\s)\p{Cc})");
-// The sign of "50%" stays.
-const Pattern kInventedFormat(R"((?:(?<=\d%)|(?<!\d)%++)[A-Za-z\d@$]++)");
-const Pattern kPrivateUse(R"(\p{Co})");
-const Pattern kAddedStop(R"((?<!\.|\.\w)[.。]$)");
-const Pattern kAddedMark(R"([\p{Sentence_Terminal}\s])");
-const Pattern kTight(R"((?<=\S)[^\s\p{Po}])");
+const Pattern kSpans("spans"), kSpansAndNumbers("spans_and_numbers");
+const Pattern kInvented("invented"), kInventedFormat("invented_format"), kPrivateUse("private_use");
+const Pattern kAddedStop("added_stop"), kAddedMark("added_mark"), kSentenceStart("sentence_start");
 constexpr size_t kLongestPiece = 16;  // SentencePiece's own limit, in characters.
+constexpr size_t kLongestLabel = 15;  // In a language without stops, a longer line is a sentence.
+
+void append(Plan &plan, Plan more) {
+    std::move(more.begin(), more.end(), std::back_inserter(plan));
+}
 
 }  // namespace
 
-bool Request::is_checked() const { return !runs.empty() || kDigit.search(shown); }
+bool Request::can_stream() const {
+    const TextView masked = passage.masked();
+    const bool is_respelled = !passage.source->escapes.edits.empty() ||
+                              !passage.source->loanwords.empty() || contains(masked, kWrap);
+    const bool is_checked = has_spans() || !separators(masked, {0, masked.size()}).empty();
+    return passage.opens_sentence && !is_respelled && !is_checked;
+}
 
 Planner::Planner(const TextRules &rules, const std::string &direction, const Vocabulary &vocabulary,
                  size_t max_tokens)
@@ -32,35 +34,49 @@ Planner::Planner(const TextRules &rules, const std::string &direction, const Voc
       target_(rules.language(direction.substr(direction.find('-') + 1))),
       vocabulary_(vocabulary),
       max_tokens_(max_tokens),
-      alphabet_(rules),
-      stand_ins_(rules.stand_ins),
-      numbers_(source_, target_),
-      speller_(vocabulary, source_.determiners),
-      target_speller_(vocabulary.target(), {}) {}
+      masker_(rules, source_, vocabulary, numbers_),
+      stand_ins_(rules.stand_ins) {}
 
 Plan Planner::plan(TextView text, const Glossary *glossary) const {
     if (!kLetter.search(text)) return {{Text(text)}};
-    const auto line = mask(text, glossary);
-    std::vector<size_t> ends = sentence_ends(line->masked, source_);
-    ends.push_back(text.size());
-    Plan plan;
-    size_t start = 0;
+    const auto source = std::make_shared<SourceLine>(masker_.mask(text, glossary));
+    const TextView masked = source->line.masked;
+    std::vector<size_t> ends = sentence_ends(masked, source_);
+    ends.push_back(masked.size());
+    std::vector<Passage> sentences;
     for (const size_t end : ends) {
-        add_following({{start, end}, line, is_shouted(slice(line->masked, start, end))}, start == 0,
-                      plan);
-        start = end;
+        const Range sentence{sentences.empty() ? 0 : sentences.back().end, end};
+        sentences.push_back({sentence, source, is_shouted(slice(masked, sentence))});
     }
-    return plan;
+    return plan_each(std::move(sentences));
 }
 
-std::optional<Text> Planner::finish(const Request &request, TextView answer) const {
+Plan Planner::finish(const Request &request, TextView answer) const {
     const Passage &passage = request.passage;
+    const Line &line = passage.line();
     Text text = tidy(request, answer);
-    if (!passage.opens_sentence && !passage.shouted) text = target_speller_.continuing(text);
-    if (request.is_checked())
-        return stand_ins_.restore(text, request.shown, *passage.line, request.runs);
+    if (!passage.opens_sentence && !passage.shouted) text = target_truecaser_.continuation(text);
+    const std::vector<size_t> cuts = separators(line.masked, passage);
+    if (!cuts.empty() && !keeps_segments(request.shown, text))
+        return plan_pieces(passage, cuts, true);
+    const bool has_spans = request.has_spans();
     // Better untranslated than gone.
-    return kLetterOrNumber.search(text) ? text : passage.line->carry(passage.start, passage.end);
+    if (!has_spans && !kLetterOrDigit.search(text)) return {{line.carry(passage)}};
+    const std::optional<Placed> placed = has_spans ? place(request, text) : Placed{{text}, {}};
+    if (!placed) return replan(request);
+
+    text.clear();
+    for (const Text &each : placed->texts) text += passage.source->spell(each) + kWord;
+    text.pop_back();
+    Text translation;
+    auto run = placed->runs.begin();
+    for (const char32_t letter : rewrapped(text, line, passage, request.runs)) {
+        if (letter == kWord)
+            translation += line.carry(*run++);
+        else
+            translation += letter;
+    }
+    return {{translation}};
 }
 
 Text Planner::tidy(const Request &request, TextView answer) const {
@@ -68,114 +84,134 @@ Text Planner::tidy(const Request &request, TextView answer) const {
     Text text = kInvented.replace(answer, U"");
     if (request.runs.empty()) text = kPrivateUse.replace(text, U"");
     text = single_spaced(kInventedFormat.replace(text, U""));
-    if (kWordlike.has(passage.line->masked[passage.end - 1])) {
+    if (kWordlike.has(passage.masked().back())) {
         // Models close whatever they write, be it a button's label or half a sentence.
-        if (passage.closes_sentence) {
-            text = without_trailing_space(kAddedStop.replace(text, U""));
-        } else {
+        if (!passage.closes_sentence) {
             text.resize(kAddedMark.run_start(text, 0, text.size()));
+        } else if (punctuation_.source_has_stops || passage.line().text.size() <= kLongestLabel) {
+            text = without_trailing_space(kAddedStop.replace(text, U""));
         }
     }
+    text = punctuation_.of_answer(text);
     return passage.shouted ? upper(text) : text;
 }
 
-Plan Planner::halve(const Request &request) const {
-    Plan plan;
-    add_halves(request.passage, plan);
-    return plan;
+Plan Planner::halve(const Passage &passage) const {
+    const auto cut = best_break(passage.line().masked, passage);
+    return cut ? plan_pieces(passage, {*cut}) : Plan{{passage.line().carry(passage)}};
+}
+
+std::optional<Placed> Planner::place(const Request &request, Text answer) const {
+    const Passage &passage = request.passage;
+    const Text &shown = request.shown;
+    const bool is_faithful =
+        numbers_.are_kept(stand_ins_.without(shown), stand_ins_.without(answer)) &&
+        keeps_units(shown, answer) &&
+        ordinals_.are_understood(passage.masked(), shown, answer,
+                                 passage.digits == Digits::kHidden);
+    if (!is_faithful) return std::nullopt;
+    if (passage.lifts_formatting) {
+        answer = stand_ins_.with_lifted(answer, passage.line(), passage, request.runs);
+    }
+    return stand_ins_.place(answer, passage.line(), passage, request.runs);
 }
 
 Plan Planner::replan(const Request &request) const {
     Passage passage = request.passage;
-    Plan plan;
-    if (!passage.hides_numbers &&
-        kDigit.search(slice(passage.line->masked, passage.start, passage.end))) {
-        passage.hides_numbers = true;
-        add_passage(passage, plan);
-        return plan;
+    Line &line = passage.line();
+    const Runs &runs = request.runs;
+    const auto can_lift = [&](Range run) { return is_formatting(line, run); };
+    if (!passage.lifts_formatting && std::any_of(runs.begin(), runs.end(), can_lift)) {
+        passage.lifts_formatting = true;
+        return plan_passage(passage);
+    }
+    if (passage.digits == Digits::kShown && ordinals_.spelled_out(request.shown) != request.shown) {
+        passage.digits = Digits::kOrdinalsSpelled;
+        return plan_passage(passage);
+    }
+    if (passage.digits != Digits::kHidden) {
+        ordinals_.localise(line, passage);
+        if (abbreviate_doses(line, passage) || kDigit.search(passage.masked())) {
+            passage.digits = Digits::kHidden;
+            return plan_passage(passage);
+        }
     }
     std::vector<size_t> cuts;
-    for (const Range &run : request.runs) cuts.insert(cuts.end(), {run.start, run.end});
-    add_pieces(passage, std::move(cuts), plan);
-    return plan;
+    for (const Range &run : runs) cuts.insert(cuts.end(), {run.start, run.end});
+    return plan_pieces(passage, std::move(cuts));
 }
 
-// Each search sees only what those before it have left.
-std::shared_ptr<const Line> Planner::mask(TextView text, const Glossary *glossary) const {
-    const auto line = std::make_shared<Line>(text);
-    line->protect(find_markup(text));
-    line->protect(find_emoji(line->masked));
-    line->protect(find_codes(line->masked));
-    if (glossary) line->protect(glossary->spans(*line));
-    line->protect(numbers_.spans(line->masked));
-    line->protect(alphabet_.unknown(line->masked));
-    return line;
+Plan Planner::plan_passage(const Passage &whole) const {
+    const Line &line = whole.line();
+    const auto [start, end] = core(line.masked, whole, whole.opens_sentence, whole.closes_sentence);
+    Passage passage = whole;
+    passage.start = start, passage.end = end;
+
+    const Pattern &pattern = passage.digits == Digits::kHidden ? kSpansAndNumbers : kSpans;
+    Runs runs;
+    for (const Match &run : pattern.all(line.masked, passage)) {
+        runs.push_back(run);
+        if (runs.size() > stand_ins_.size()) break;
+    }
+    const bool is_one_run = !runs.empty() && runs[0].size() == passage.size();
+
+    Plan plan{{punctuation_.carry(line, {whole.start, start}, whole.end)}};
+    if (is_one_run || !kLetter.search(passage.masked())) {
+        plan.push_back({punctuation_.carry(line, passage, whole.end)});
+    } else if (auto request = request_for(passage, std::move(runs))) {
+        plan.push_back({{}, std::move(request)});
+    } else {
+        append(plan, halve(passage));
+    }
+    plan.push_back({punctuation_.carry(line, {end, whole.end}, whole.end)});
+    return plan;
 }
 
 // Null if the model cannot take the passage at once.
 std::shared_ptr<const Request> Planner::request_for(const Passage &passage, Runs runs) const {
     if (runs.size() > stand_ins_.size()) return nullptr;
-    Text shown = stand_ins_.show(*passage.line, passage, runs);
+    Text shown = stand_ins_.show(passage.line(), passage, runs, passage.lifts_formatting);
     if (shown.size() > kLongestPiece * max_tokens_) return nullptr;
-    shown = passage.shouted ? speller_.calm(plain(shown)) : speller_.unstress(plain(shown));
-    Ids source = vocabulary_.encode(shown);
-    if (source.size() > max_tokens_) return nullptr;
+    shown = plain(shown);
+    shown = passage.shouted ? truecaser_.sentence(shown) : truecaser_.stressed_words(shown);
+    if (passage.digits == Digits::kOrdinalsSpelled) shown = ordinals_.spelled_out(shown);
+    Ids ids = vocabulary_.encode(shown);
+    if (ids.size() > max_tokens_) return nullptr;
     return std::make_shared<Request>(
-        Request{passage, std::move(runs), std::move(shown), std::move(source)});
+        Request{passage, std::move(runs), std::move(shown), std::move(ids)});
 }
 
-void Planner::add_passage(const Passage &whole, Plan &plan) const {
-    const Line &line = *whole.line;
-    const auto [start, end] = core(line.masked, whole, whole.opens_sentence, whole.closes_sentence);
-    Passage passage = whole;
-    passage.start = start, passage.end = end;
-
-    const TextView masked = TextView(line.masked).substr(0, end);
-    const Pattern &pattern = passage.hides_numbers ? kSpansAndNumbers : kSpans;
-    Runs runs;
-    for (Match run = pattern.search(masked, start); run && runs.size() <= stand_ins_.size();
-         run = pattern.next(run)) {
-        runs.push_back(run);
-    }
-    const bool is_one_run = !runs.empty() && runs[0].start == start && runs[0].end == end;
-
-    plan.push_back({line.carry(whole.start, start)});
-    if (is_one_run || !kLetter.search(masked, start)) {
-        plan.push_back({line.carry(start, end)});
-    } else if (auto request = request_for(passage, std::move(runs))) {
-        plan.push_back({{}, std::move(request)});
-    } else {
-        add_halves(passage, plan);
-    }
-    plan.push_back({line.carry(end, whole.end)});
-}
-
-void Planner::add_halves(const Passage &passage, Plan &plan) const {
-    if (const auto cut = best_break(passage.line->masked, passage)) {
-        add_pieces(passage, {*cut}, plan);
-    } else {
-        plan.push_back({passage.line->carry(passage.start, passage.end)});
-    }
-}
-
-void Planner::add_pieces(const Passage &passage, std::vector<size_t> cuts, Plan &plan) const {
+// With `are_sentences`, a piece that begins with a capital keeps it.
+Plan Planner::plan_pieces(const Passage &passage, std::vector<size_t> cuts,
+                          bool are_sentences) const {
     cuts.push_back(passage.end);
+    std::vector<Passage> pieces;
     Passage piece = passage;
     for (const size_t cut : cuts) {
-        const bool is_first = piece.start == passage.start;
         piece.end = cut;
-        piece.opens_sentence = passage.opens_sentence && is_first;
+        piece.opens_sentence =
+            piece.start == passage.start
+                ? passage.opens_sentence
+                : are_sentences && kSentenceStart.match(passage.line().masked, piece.start);
         piece.closes_sentence = passage.closes_sentence && cut == passage.end;
-        if (piece.start < piece.end) add_following(piece, is_first, plan);
+        if (piece.start < piece.end) pieces.push_back(piece);
         piece.start = cut;
     }
+    return plan_each(std::move(pieces));
 }
 
-void Planner::add_following(const Passage &passage, bool is_first, Plan &plan) const {
-    const bool adds_spaces = target_.spaces && !source_.spaces;
-    if (!is_first && adds_spaces && kTight.match(passage.line->masked, passage.start))
-        plan.push_back({U" "});
-    add_passage(passage, plan);
+Plan Planner::plan_each(std::vector<Passage> passages) const {
+    Plan plan;
+    for (Passage &passage : passages) {
+        if (!plan.empty()) {
+            const auto [gap, start] =
+                punctuation_.gap(passage.line().masked, passage.start, passage.opens_sentence);
+            plan.push_back({gap});
+            passage.start = std::min(start, passage.end);
+        }
+        append(plan, plan_passage(passage));
+    }
+    return plan;
 }
 
 }  // namespace edward

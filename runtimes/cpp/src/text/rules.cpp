@@ -7,6 +7,34 @@
 namespace edward {
 namespace {
 
+constexpr std::pair<const char *, bool Language::*> kLanguageFlags[] = {
+    {"spaces", &Language::spaces},
+    {"ordinal_dot", &Language::ordinal_dot},
+    {"myriads", &Language::myriads},
+};
+constexpr std::pair<const char *, Words Language::*> kLanguageLists[] = {
+    {"letters", &Language::letters},
+    {"spellings", &Language::spellings},
+    {"punctuation", &Language::punctuation},
+    {"abbreviations", &Language::abbreviations},
+    {"labels", &Language::labels},
+    {"openers", &Language::openers},
+    {"determiners", &Language::determiners},
+    {"gender_endings", &Language::gender_endings},
+    {"numbered", &Language::numbered},
+    {"version_verbs", &Language::version_verbs},
+    {"counted", &Language::counted},
+    {"connectors", &Language::connectors},
+    {"clock_suffixes", &Language::clock_suffixes},
+    {"time_prepositions", &Language::time_prepositions},
+    {"range_prepositions", &Language::range_prepositions},
+    {"time_words", &Language::time_words},
+    {"price_verbs", &Language::price_verbs},
+    {"ordinal_endings", &Language::ordinal_endings},
+    {"ordinals", &Language::ordinals},
+    {"months", &Language::months},
+};
+
 Words read_words(const Json &json) {
     Words words;
     for (const std::string &word : json.texts()) {
@@ -23,16 +51,25 @@ Text read_mark(const Json &json) {
 }
 
 Language read_language(const Json &json) {
-    return {read_mark(json["decimal_mark"]),   read_mark(json["group_mark"]),
-            json["spaces"].flag(true),         json["ordinal_dot"].flag(false),
-            read_words(json["abbreviations"]), read_words(json["labels"]),
-            read_words(json["openers"]),       read_words(json["determiners"]),
-            read_words(json["clock_suffixes"])};
+    Language language;
+    language.decimal_mark = read_mark(json["decimal_mark"]);
+    language.group_mark = read_mark(json["group_mark"]);
+    for (const auto &[key, flag] : kLanguageFlags) language.*flag = json[key].flag(language.*flag);
+    for (const auto &[key, list] : kLanguageLists) language.*list = read_words(json[key]);
+    return language;
 }
 
 }  // namespace
 
 bool Words::has(TextView word) const { return std::find(begin(), end(), word) != end(); }
+
+Entries Language::pieces() const {
+    Entries all;
+    for (const auto &[key, list] : kLanguageLists) {
+        all[to_utf8(upper(from_utf8(key)))] = any_of(this->*list);
+    }
+    return all;
+}
 
 TextRules TextRules::parse(std::string_view content, const std::string &name) {
     const Json json = Json::document(content, name);
@@ -54,7 +91,16 @@ TextRules TextRules::parse(std::string_view content, const std::string &name) {
 
 Language TextRules::language(const std::string &code) const {
     const auto found = languages.find(code);
-    return found == languages.end() ? Language() : found->second;
+    Language language = found == languages.end() ? Language() : found->second;
+    const Entries &entries =
+        read_rules("languages", to_utf8(lower(from_utf8(code.substr(0, code.find('_'))))));
+    for (const auto &[key, flag] : kLanguageFlags) {
+        if (entries.count(key)) language.*flag = entries.at(key) == "true";
+    }
+    for (const auto &[key, list] : kLanguageLists) {
+        if (entries.count(key)) language.*list = Words{words_of(from_utf8(entries.at(key)))};
+    }
+    return language;
 }
 
 }  // namespace edward

@@ -1,33 +1,31 @@
-// The content of a bundle's text.json: all that text handling knows of a model's languages.
+// A bundle's text.json, which tells text handling of a model, and what it knows of a language.
 #pragma once
 
-#include <map>
-#include <vector>
-
-#include "unicode.h"
+#include "patterns.h"
 
 namespace edward {
 
-// Words are in lower case and have no final dot.
 struct Words : std::vector<Text> {
     bool has(TextView word) const;
 };
 
+// `Language` in edward_runtime/text/rules.py explains each member.
 struct Language {
-    Text decimal_mark;  // Without it, numbers to and from this language keep their marks.
-    Text group_mark;
-    bool spaces = true;        // Whether words are set apart.
-    bool ordinal_dot = false;  // Whether "3." can mean "third".
-    Words abbreviations;
-    Words labels;       // They name the number after them, as in "No. 5" and "version 2.1".
-    Words openers;      // They have a capital only where they open a sentence.
-    Words determiners;  // A noun follows them, in a language whose nouns have capitals.
-    Words clock_suffixes;
+    // Its lists, as patterns name them.
+    Entries pieces() const;
+
+    Text decimal_mark, group_mark;
+    bool spaces = true, ordinal_dot = false, myriads = false;
+    Words letters, spellings, punctuation, abbreviations, labels, openers, determiners;
+    Words gender_endings, numbered, version_verbs, counted, connectors, clock_suffixes;
+    Words time_prepositions, range_prepositions, time_words, price_verbs;
+    Words ordinal_endings, ordinals, months;
 };
 
 struct TextRules {
     static TextRules parse(std::string_view content, const std::string &name);
 
+    // With the lists of languages.toml in the place of the bundle's own, which may be older.
     Language language(const std::string &code) const;
 
     std::vector<std::pair<char32_t, char32_t>> alphabet;  // The ranges that the model knows.

@@ -2,27 +2,22 @@
 
 #include <cmath>
 
-#include "pattern.h"
+#include "patterns.h"
 
 namespace edward {
 namespace {
 
-// Not a stand-in such as X1.
-const Pattern kSpelledWord(R"((?<!\p{LC})\p{LC}++(?:'\p{LC}++)?(?!\d))");
-const Pattern kStressed(R"(\b[\p{Lu}ß]{4,}+\b)");
-// Many who write in capitals leave ß as it is.
-const Pattern kNoCapital(R"([^\P{Ll}ß]|\p{Lo})");
-const Pattern kCapital(R"(\p{Lu})");
-const Pattern kFirstLetter(R"(^["'(¿¡]*+\p{Ll})");
+const Pattern kWordToCase("word_to_case"), kStressed("stressed"), kFirstLetter("first_letter");
+const Pattern kCapital("capital"), kNoCapital("no_capital");
 
-constexpr size_t kLongestWord = 64;
 constexpr size_t kCapitalsForASmallLetter = 8;  // Even those who shout write "80 kg" and "1990s".
 // Any word has a capital at the start of a sentence, so the vocabulary overrates that spelling.
 constexpr double kCapitalBias = -2, kCapitalBiasAfterDeterminer = 2;
 
 }  // namespace
 
-Text plain(TextView text) {
+Text straightened(TextView text) {
+    if (is_ascii(text)) return Text(text);
     constexpr TextView kFancy = U"“”„‟‘’‚‛\u2010\u2011", kStraight = U"\"\"\"\"''''--";
     constexpr TextView kInvisible = U"\u00ad\u200b\u2060\ufeff";
     Text result;
@@ -31,42 +26,49 @@ Text plain(TextView text) {
         if (kInvisible.find(letter) == Text::npos)
             result += at == Text::npos ? letter : kStraight[at];
     }
-    return single_spaced(composed(result));
+    return result;
 }
+
+Text plain(TextView text) { return single_spaced(composed(straightened(text))); }
 
 bool is_shouted(TextView text) {
     const size_t capitals = kCapital.count(text);
-    return capitals >= 2 && capitals >= kCapitalsForASmallLetter * kNoCapital.count(text);
+    const size_t most = capitals / kCapitalsForASmallLetter;
+    return capitals >= 2 && kNoCapital.count(text, most + 1) <= most;
 }
 
-Text Speller::calm(TextView shouted) const {
+bool is_familiar(TextView word, const Vocabulary &vocabulary) {
+    return word.size() > 2 * vocabulary.encode(word).size();
+}
+
+Text Truecaser::sentence(TextView shouted) const {
     double bias = kCapitalBias;
-    const Text text = kSpelledWord.replace(shouted, [&](const Match &match) {
-        Text word = likeliest(match[0], bias);
+    const Text text = kWordToCase.replace(shouted, [&](const Match &match) {
+        Text word = likeliest(match.text(), bias);
         bias = determiners_.has(lower(word)) ? kCapitalBiasAfterDeterminer : kCapitalBias;
         return word;
     });
-    return kFirstLetter.replace(text, [](const Match &first) { return upper(first[0]); });
+    return kFirstLetter.replace(text, [](const Match &first) { return upper(first.text()); });
 }
 
-Text Speller::unstress(TextView text) const {
+Text Truecaser::stressed_words(TextView text) const {
     return kStressed.replace(text, [&](const Match &match) {
-        const Text word = likeliest(match[0], kCapitalBias);
-        const bool is_familiar = word.size() > 2 * vocabulary_.encode(word).size();
-        if (!is_familiar) return Text(match[0]);
+        const Text word = likeliest(match.text(), kCapitalBias);
+        if (!is_familiar(word, vocabulary_)) return Text(match.text());
         return match.start ? word : with_capital(word);
     });
 }
 
-Text Speller::continuing(TextView text) const {
-    const Match first = kSpelledWord.match(text);
-    if (first && first[0] == capitalized(first[0]) && is_lower(likeliest(first[0], kCapitalBias))) {
-        return lower(first[0]).append(slice(text, first.end));
+Text Truecaser::continuation(TextView text) const {
+    const Match first = kWordToCase.match(text);
+    if (first && first.text() == capitalized(first.text()) &&
+        is_lower(likeliest(first.text(), kCapitalBias))) {
+        return lower(first.text()).append(slice(text, first.end));
     }
     return Text(text);
 }
 
-Text Speller::likeliest(TextView word, double capital_bias) const {
+Text Truecaser::likeliest(TextView word, double capital_bias) const {
     const Text small = lower(word);
     if (word.size() > kLongestWord) return small;
     Text best = small;

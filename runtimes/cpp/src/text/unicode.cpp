@@ -6,19 +6,29 @@
 #include <cstdlib>
 #include <memory>
 
-#include "pattern.h"
+#include "patterns.h"
 
 namespace edward {
 namespace {
 
-const Pattern kSmall(R"(\p{Lowercase})"), kBig(R"([\p{Uppercase}\p{Lt}])");
-const Pattern kNotUpper(R"([\p{Lowercase}\p{Lt}])");
-const Pattern kTitle(
-    R"((?:\P{Cased}*+[\p{Uppercase}\p{Lt}]\p{Lowercase}*+(?!\p{Cased}))++\P{Cased}*+)");
-const Pattern kCased(R"(\p{Cased})"), kCaseIgnorable(R"(\p{Case_Ignorable})");
-const Pattern kAnyDigit(
-    R"([\d²³¹⁰⁴-⁹₀-₉①-⑨⑴-⑼⒈-⒐⓪⓵-⓽⓿❶-❾➀-➈➊-➒\x{1369}-\x{1371}\x{19da})"
-    R"(\x{10a40}-\x{10a43}\x{10e60}-\x{10e68}\x{11052}-\x{1105a}\x{1f100}-\x{1f10a}])");
+// For what Python's `str` knows by itself.
+Pattern property(const char *source) { return Pattern("it", {{"it", source}}); }
+
+const Pattern kSmall = property(R"(\p{Lowercase})"), kBig = property(R"([\p{Uppercase}\p{Lt}])");
+const Pattern kNotUpper = property(R"([\p{Lowercase}\p{Lt}])");
+const Pattern kTitle =
+    property(R"((?:\P{Cased}*+[\p{Uppercase}\p{Lt}]\p{Lowercase}*+(?!\p{Cased}))++\P{Cased}*+)");
+const Pattern kCased = property(R"(\p{Cased})"), kCaseIgnorable = property(R"(\p{Case_Ignorable})");
+
+Text normalised(TextView text, utf8proc_option_t form) {
+    const std::string bytes = to_utf8(text);
+    uint8_t *made = nullptr;
+    const auto size = utf8proc_map(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size(),
+                                   &made, utf8proc_option_t(UTF8PROC_STABLE | form));
+    const std::unique_ptr<uint8_t, void (*)(void *)> owned(made, std::free);
+    if (size < 0) throw std::bad_alloc();
+    return from_utf8({reinterpret_cast<const char *>(made), size_t(size)});
+}
 
 // How many bytes the letter at `at` takes; 0 if they are not UTF-8.
 size_t read_letter(std::string_view bytes, size_t at, char32_t &letter) {
@@ -94,6 +104,10 @@ TextView slice(TextView text, size_t start, size_t end) {
     return start < end ? text.substr(start, end - start) : U"";
 }
 
+bool starts_with(TextView text, TextView start) { return text.substr(0, start.size()) == start; }
+
+bool contains(TextView text, char32_t letter) { return text.find(letter) != text.npos; }
+
 bool ends_with(TextView text, TextView end) {
     return text.size() >= end.size() && text.substr(text.size() - end.size()) == end;
 }
@@ -106,7 +120,34 @@ Text replaced(TextView text, TextView old, TextView with) {
     return result.append(text);
 }
 
+std::vector<Text> split(TextView text, TextView separator) {
+    std::vector<Text> parts;
+    for (size_t start = 0, end; start <= text.size(); start = end + separator.size()) {
+        end = std::min(text.find(separator, start), text.size());
+        parts.emplace_back(slice(text, start, end));
+    }
+    return parts;
+}
+
+std::vector<Text> words_of(TextView text) {
+    const Text spaced = single_spaced(text);
+    return spaced.empty() ? std::vector<Text>() : split(spaced, U" ");
+}
+
+int number_of(TextView digits, int base) {
+    return int(std::strtol(to_utf8(digits).c_str(), nullptr, base));
+}
+
+Text digits_of(int number) { return from_utf8(std::to_string(number)); }
+
+int digit_value(char32_t digit) {
+    int value = 0;  // Unicode has each script's digits in a row, from 0 to 9.
+    while (utf8proc_category(--digit) == UTF8PROC_CATEGORY_ND) ++value;
+    return value % 10;
+}
+
 bool is_space(char32_t letter) {
+    if (letter > ' ' && letter < 0x85) return false;
     return is_line_break(letter) || letter == '\t' || letter == 0x1f ||
            utf8proc_category(letter) == UTF8PROC_CATEGORY_ZS;
 }
@@ -144,13 +185,15 @@ Text on_one_line(TextView text) {
     return result;
 }
 
+bool is_ascii(TextView text) {
+    return std::all_of(text.begin(), text.end(), [](char32_t letter) { return letter < 0x80; });
+}
+
 bool is_lower(TextView text) { return kSmall.search(text) && !kBig.search(text); }
 
 bool is_upper(TextView text) { return kBig.search(text) && !kNotUpper.search(text); }
 
-bool is_title(TextView text) { return kTitle.is_all_of(text); }
-
-bool has_digit(TextView text) { return bool(kAnyDigit.search(text)); }
+bool is_title(TextView text) { return bool(kTitle.match_all(text)); }
 
 Text lower(TextView text) { return lower_from(text, 0); }
 
@@ -178,14 +221,10 @@ Text case_folded(TextView text) {
 
 Text composed(TextView text) {
     const auto may_change = [](char32_t letter) { return letter >= U'\u0300'; };
-    if (std::none_of(text.begin(), text.end(), may_change)) return Text(text);
-    const std::string bytes = to_utf8(text);
-    uint8_t *made = nullptr;
-    const auto size = utf8proc_map(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size(),
-                                   &made, utf8proc_option_t(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-    const std::unique_ptr<uint8_t, void (*)(void *)> owned(made, std::free);
-    if (size < 0) throw std::bad_alloc();
-    return from_utf8({reinterpret_cast<const char *>(made), size_t(size)});
+    const bool is_safe = std::none_of(text.begin(), text.end(), may_change);
+    return is_safe ? Text(text) : normalised(text, UTF8PROC_COMPOSE);
 }
+
+Text decomposed(TextView text) { return normalised(text, UTF8PROC_DECOMPOSE); }
 
 }  // namespace edward

@@ -25,16 +25,17 @@ void require_ok(const Status &status) {
     if (!status.ok()) throw Error(EDWARD_FAILED, "SentencePiece failed: " + status.ToString());
 }
 
-using Table = sentencepiece::SentencePieceProcessor;
+using Processor = sentencepiece::SentencePieceProcessor;
 
-Ids ids_of(const Table &table, const std::vector<std::string> &pieces) {
+Ids ids_of(const Processor &table, const std::vector<std::string> &pieces) {
     Ids ids;
     for (const std::string &piece : pieces) ids.push_back(table.PieceToId(piece));
     return ids;
 }
 
 // One for each direction, even if the manifest has none.
-std::vector<Ids> prefix_ids(const Bundle &bundle, const Table &table, Manifest::Prefixes prefixes) {
+std::vector<Ids> prefix_ids(const Bundle &bundle, const Processor &table,
+                            Manifest::Prefixes prefixes) {
     prefixes.resize(bundle.manifest().directions.size());
     std::vector<Ids> every;
     for (const auto &prefix : prefixes) {
@@ -109,6 +110,17 @@ bool Vocabulary::has_piece(char32_t letter) const {
     const Ids ids = encode(TextView(&letter, 1));
     return std::none_of(ids.begin(), ids.end(),
                         [&](int id) { return pieces_->IsUnknown(id) || pieces_->IsByte(id); });
+}
+
+bool Vocabulary::spells_in_bytes() const { return pieces_->IsByte(pieces_->PieceToId("<0x00>")); }
+
+std::vector<Text> Vocabulary::pieces() const {
+    std::vector<Text> all;
+    for (int id = 0; id < pieces_->GetPieceSize(); ++id) {
+        if (pieces_->IsByte(id) || pieces_->IsControl(id) || pieces_->IsUnknown(id)) continue;
+        all.push_back(from_utf8(pieces_->IdToPiece(id)));
+    }
+    return all;
 }
 
 double Vocabulary::score(TextView text) const {

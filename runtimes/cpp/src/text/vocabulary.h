@@ -34,6 +34,9 @@ class Vocabulary {
     bool starts_word(int token) const;
     // Whether it is spelt with no unknown piece and no bytes.
     bool has_piece(char32_t letter) const;
+    bool spells_in_bytes() const;
+    // Those that stand for text, in the order of their ids: no bytes and no control tokens.
+    std::vector<Text> pieces() const;
     // How likely the vocabulary finds a spelling: the sum of its pieces' log-probabilities.
     double score(TextView text) const;
 

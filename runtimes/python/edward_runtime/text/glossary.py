@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-import regex
-
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.line import WORD, Line, Span
+from edward_runtime.text.patterns import Pattern
 from edward_runtime.text.spelling import plain
 
-# A word, or one character: of punctuation, or of a script that does not set its words apart.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_TOKEN = regex.compile(rf"(?:[^\W{_UNSPACED}]|\xad)++|[^\p{{Zs}}]\p{{M}}*+")
+_TOKEN = Pattern("term_token")
 
 
 @dataclass
@@ -30,7 +27,7 @@ class Glossary:
     def __init__(self, terms: Mapping[str, str]) -> None:
         self._root = _Node()
         for term, translation in terms.items():
-            tokens = _TOKEN.findall(plain(term))
+            tokens = _TOKEN.re.findall(plain(term))
             if not tokens or len(translation.strip().splitlines()) != 1:
                 raise EdwardError(
                     f"the glossary gives {translation!r} for {term!r}.\n"
@@ -44,7 +41,7 @@ class Glossary:
 
 def term_spans(glossary: Glossary, line: Line) -> Iterator[Span]:
     """A term may hold a whole span, as "iPhone case" does, but not a part of one."""
-    tokens = list(_TOKEN.finditer(line.text))
+    tokens = list(_TOKEN.re.finditer(line.text))
     words = [plain(token[0]) for token in tokens]
     end = 0
     for first, token in enumerate(tokens):

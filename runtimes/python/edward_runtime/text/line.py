@@ -1,8 +1,6 @@
-"""A line of text whose protected spans are masked."""
+"""A line of text as the model is to read it, with its protected spans masked."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 # Each character of a span is masked by one of these noncharacters, so offsets never shift.
@@ -14,10 +12,10 @@ DECORATION = "\ufdd2"
 """No part of the grammar, and keeps its order: an inline tag, an emoji, a symbol."""
 BREAK = "\n"
 """No sentence goes across it."""
+WRAP = "\u2028"
+"""No mask, but the space that stands for a line break in mid-sentence."""
 
-MASKS = WORD + ARGUMENT + DECORATION
-WORDLIKE = rf"\p{{L}}\p{{M}}\d{WORD}{ARGUMENT}"
-"""For use in a character class."""
+Range = tuple[int, int]
 
 
 class Span(NamedTuple):
@@ -28,34 +26,56 @@ class Span(NamedTuple):
     """What comes out in its place: a glossary's term, or a number with the target's marks."""
 
 
-@dataclass(frozen=True)
-class Line:
-    text: str
-    masked: str
-    rewrites: tuple[Span, ...] = ()
+class Edit(NamedTuple):
+    """The model is to read `text` in place of a stretch."""
 
-    def protect(self, spans: Iterable[Span]) -> "Line":
-        """Mask `spans` too. They come in order, and do not overlap."""
-        pieces, rewrites, at = [], [], 0
+    start: int
+    end: int
+    text: str
+    is_rewrite: bool = False
+    """Whether it also comes out so, where the stretch is carried through."""
+
+
+class Line:
+    """Spans and edits come in order, and do not overlap."""
+
+    def __init__(self, text: str) -> None:
+        self.text = self.masked = text
+        self._written = list(text)  # What each character comes out as, if it is carried.
+
+    def protect(self, spans: Iterable[Span]) -> None:
+        pieces, at = [], 0
         for span in spans:
             pieces += [self.masked[at : span.start], span.mask * (span.end - span.start)]
             at = span.end
             if span.rewritten is not None:
-                rewrites.append(span)
-        if not pieces:
-            return self
-        masked = "".join([*pieces, self.masked[at:]])
-        return Line(self.text, masked, tuple(sorted([*self.rewrites, *rewrites])))
+                self.rewrite(span.start, span.end, span.rewritten)
+        self.masked = "".join([*pieces, self.masked[at:]])
+
+    def rewrite(self, start: int, end: int, text: str) -> None:
+        self._written[start:end] = [text] + [""] * (end - start - 1)
+
+    def edit(self, edits: Iterable[Edit]) -> None:
+        text, masked, written, at = [], [], [], 0
+        for start, end, new, is_rewrite in edits:
+            text += [self.text[at:start], new]
+            masked += [self.masked[at:start], new]
+            written += self._written[at:start] + [""] * len(new)
+            written[-max(len(new), 1)] += new if is_rewrite else self.carry(start, end)
+            at = end
+        if text:
+            self.text = "".join([*text, self.text[at:]])
+            self.masked = "".join([*masked, self.masked[at:]])
+            self._written = written + self._written[at:]
+
+    def reorder(self, order: Sequence[int]) -> None:
+        self.text, self.masked = ("".join(s[at] for at in order) for s in (self.text, self.masked))
+        self._written = [self._written[at] for at in order]
 
     def is_inside_span(self, at: int) -> bool:
         around = self.masked[max(at - 1, 0) : at + 1]
-        return len(around) == 2 and around[0] == around[1] and around[0] in MASKS + BREAK
+        return around in (WORD * 2, ARGUMENT * 2, DECORATION * 2, BREAK * 2)
 
     def carry(self, start: int, end: int) -> str:
         """What this stretch comes out as if the model has no part in it."""
-        first, last = (bisect_left(self.rewrites, (at,)) for at in (start, end))
-        pieces = []
-        for span in self.rewrites[first:last]:
-            pieces += [self.text[start : span.start], span.rewritten or ""]
-            start = span.end
-        return "".join([*pieces, self.text[start:end]])
+        return "".join(self._written[start:end])

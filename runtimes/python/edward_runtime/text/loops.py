@@ -1,12 +1,22 @@
 """Stopping a model that has begun to repeat itself."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
+from edward_runtime.text.patterns import Pattern
 from edward_runtime.text.vocabulary import Vocabulary
 
+_DIGIT = Pattern("digit")
 _LONGEST_PHRASE = 16
 _LEAST_ECHO = 3
 _LEAST_ECHO_OF_DIGITS = 16  # A billion is no loop.
+
+
+def without_loop(tokens: list[int], source: Sequence[int], vocabulary: Vocabulary) -> list[int]:
+    # Any loop repeats three tokens in a row, which few outputs do.
+    if len(set(zip(tokens, tokens[1:], tokens[2:], strict=False))) >= len(tokens) - 2:
+        return tokens
+    return list(until_loop(tokens, source, vocabulary))
 
 
 def until_loop(
@@ -19,17 +29,21 @@ def until_loop(
     seen: list[int] = []
     echoes: dict[int, int] = {}
     released = 0
+    # A source that repeats itself earns its translation as much, and as much again.
+    allowance = cache(lambda: 2 * _longest_echo(source))
     for token in tokens:
         echoes = _extend(echoes, seen, token)
         for period, echo in echoes.items():
-            if echo >= max(2 * period, _LEAST_ECHO) and _is_loop(
-                seen[-period:], echo, source, vocabulary
-            ):
+            surplus = echo - max(2 * period, _LEAST_ECHO)
+            if surplus < 0 or surplus < allowance():
+                continue
+            has_digit = _DIGIT.re.search(vocabulary.decode(seen[-period:]))
+            if echo >= _LEAST_ECHO_OF_DIGITS or not has_digit:
                 yield from seen[released : len(seen) - echo]
                 return
-        settled = len(seen) - max(echoes.values(), default=0)
-        yield from seen[released:settled]
-        released = settled
+        certain = len(seen) - max(echoes.values(), default=0)
+        yield from seen[released:certain]
+        released = certain
     yield from seen[released:]
 
 
@@ -41,13 +55,6 @@ def _extend(echoes: dict[int, int], seen: list[int], token: int) -> dict[int, in
         return {}
     periods = (period for period, past in enumerate(reversed(recent), start=1) if past == token)
     return {period: echoes.get(period, 0) + 1 for period in periods}
-
-
-def _is_loop(phrase: list[int], echo: int, source: Sequence[int], vocabulary: Vocabulary) -> bool:
-    if echo < _LEAST_ECHO_OF_DIGITS and any(map(str.isdigit, vocabulary.decode(phrase))):
-        return False
-    # A source that repeats itself earns its translation as much, and as much again.
-    return echo >= max(2 * len(phrase), _LEAST_ECHO) + 2 * _longest_echo(source)
 
 
 def _longest_echo(tokens: Sequence[int]) -> int:
