@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 XLA := .venv-xla
+ENGINE := $(shell find runtimes/cpp/engine -type f) # Installing compiles it.
 DEMO := bundles/demo
 QUICK_TESTS := tests/data tests/model tests/runtime
 
@@ -19,14 +20,14 @@ setup: $(INSTALLED) ## Create the environment, with every extra
 $(VENV)/.core: PROJECT := .
 $(VENV)/.check: PROJECT := .[check]
 $(INSTALLED): PROJECT := .[dev]
-$(VENV)/.core $(VENV)/.check $(INSTALLED): pyproject.toml constraints.txt
+$(VENV)/.core $(VENV)/.check $(INSTALLED): pyproject.toml constraints.txt $(ENGINE)
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "EDWARD needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '$(PROJECT)'
 	touch $@
 
 demo: $(VENV)/.core ## Export the starter, validate it, profile it and translate with it
-	$(BIN)/edward export starter --out $(DEMO)
+	$(BIN)/edward export starter --target native --out $(DEMO)
 	$(BIN)/edward bench $(DEMO)
 	echo 'Wo ist der Bahnhof?' | $(BIN)/edward translate $(DEMO) --direction de-en
 	echo 'I would like a cup of coffee.' | $(BIN)/edward translate $(DEMO) --direction en-de

@@ -44,6 +44,7 @@ class PresetFlags(Flags):
 
     preset: str = option("--preset NAME", "paper, or another of train's presets")
     widths: list[int] = listing("--width N,…", "default: all", positive)
+    targets: list[str] = listing("--target T,…", "onnx (default), native, or another of export's")
     precisions: list[str] = listing("--precision P,…", "int8 (default), int4, fp16, fp32")
     decoder_layers: int = option("--decoder-layers N", "default: the preset's", positive)
     shortlist: int = option("--shortlist N", "words that both engines score", positive)

@@ -21,7 +21,9 @@ class Export(DialFlags, GateFlags, LayoutFlags, Command):
         "any width in the trained range (default: the widest)",
         lambda text: text if text == "all" else positive(text),
     )
-    targets: list[str] = listing("--target T,…|all", "onnx (default), executorch, coreml, litert")
+    targets: list[str] = listing(
+        "--target T,…|all", "onnx (default), native, executorch, coreml, litert"
+    )
     precisions: list[str] = listing("--precision P,…|all", "int8 (default), int4, fp16, fp32")
     tflite_runtime: bool = switch("--tflite-runtime", "litert: also run on tflite-runtime 2.14")
     directions: list[str] = listing("--direction D,…", "keep only these (default: all)")

@@ -23,7 +23,7 @@ class Fit(DeviceFlags, LayoutFlags, Command):
     max_size: str = option("--max-size SIZE", "a budget for the whole bundle, such as 4MB")
     max_memory: str = option("--max-memory SIZE", "or for the process's peak, such as 80MB")
     max_latency: str = option("--max-latency TIME", "or for the p90 of a sentence, such as 40ms")
-    target: str = option("--target T", "onnx (default), executorch, coreml, litert")
+    target: str = option("--target T", "onnx (default), native, executorch, coreml, litert")
     directions: list[str] = listing("--direction D,…", "keep only these (default: all)")
     corpus: list[str] = paths("--corpus CORPUS,…", "score on valid splits, trim by train splits")
     min_chrf: float = option("--min-chrf CHRF", "the gate's floor, as for export", number)

@@ -17,7 +17,8 @@ from edward.inference.opened_model import OpenedCheckpoint, OpenedModel
 from edward.progress import SILENT, Progress
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.backend import pad
-from edward_runtime.search.search import Search, Sentences, length_batches, log_softmax
+from edward_runtime.search.choosing import log_softmax
+from edward_runtime.search.search import Search, Sentences, length_batches
 from edward_runtime.search.shortlist import UNLISTED
 
 if TYPE_CHECKING:

@@ -87,7 +87,8 @@ class _OpenedBundle(OpenedModel):
         if not runs_natively(manifest.target):
             progress.note(f"There is no Core ML here, so {path} is evaluated with NumPy.")
         self.directions, self.widths = manifest.directions, (manifest.variant.width,)
-        self.decoder_layers = len(manifest.graphs.encode.outputs) // 2  # A key and a value each.
+        encode = manifest.graphs.encode
+        self.decoder_layers = len(encode.outputs or encode.states) // 2  # A key and a value each.
         self.training_pairs, self.checkpoint = manifest.training_pairs, None
         sha256 = hashlib.sha256(repr(manifest).encode()).hexdigest()  # It has every file's hash.
         self.provenance = Provenance(

@@ -69,16 +69,18 @@ class Embedding(nn.Module):
             x_btd = F.embedding(token_bt, self.tokens) * self.scale
         if side == "target" and config.zero_start:
             x_btd = x_btd * torch.clamp(position_t, 0, 1).float()[:, None]
-        if self.sinusoids:
-            counted_t = (
-                position_t + config.position_offset if config.position_offset else position_t
-            )
-            angle_tf = counted_t.float()[:, None] * self.frequencies
-            x_btd = x_btd + torch.cat([angle_tf.sin(), angle_tf.cos()], dim=-1)
-        elif self.positions:
-            x_btd = x_btd + F.embedding(position_t, self.positions[side])
+        if (position_td := self.of_positions(side, position_t)) is not None:
+            x_btd = x_btd + position_td
         x_btd = x_btd + F.embedding(direction_b, self.directions)[:, None]
         return self.norms[side](x_btd) if self.norms else x_btd
+
+    def of_positions(self, side: Side, position_t: Tensor) -> Tensor | None:
+        if not self.sinusoids:
+            return F.embedding(position_t, self.positions[side]) if self.positions else None
+        offset = self.config.position_offset
+        counted_t = position_t + offset if offset else position_t
+        angle_tf = counted_t.float()[:, None] * self.frequencies
+        return torch.cat([angle_tf.sin(), angle_tf.cos()], dim=-1)
 
     @property
     def output_vd(self) -> Tensor:

@@ -140,6 +140,11 @@ def _obstacle(target: Target, options: ExportOptions) -> str | None:
             f"the {target.name} converter has no branch, and so no sparse routing.\n"
             "Leave out `routing`: dense routing is in the graph too, and translates alike."
         )
+    if options.routing == "dense" and target.is_own:
+        return (
+            f"the {target.name} engine runs only the chosen experts, and so has no dense routing.\n"
+            "Leave out `routing`: sparse routing translates alike."
+        )
     if wants_roster(options.dials) and not target.has_roster:
         return (
             f"a {target.name} bundle has no graph for a roster of experts.\n"

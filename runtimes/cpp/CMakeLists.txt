@@ -1,10 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
 project(edward LANGUAGES C CXX)
 
-set(EDWARD_BACKENDS onnx CACHE STRING "Engines to link: onnx, executorch, both or none")
+set(EDWARD_BACKENDS native CACHE STRING "Engines to link: native, always; onnx; executorch")
 option(EDWARD_SHARED "Build a shared library, not a static one" OFF)
 option(EDWARD_RUNNER "Build edward-run" ${PROJECT_IS_TOP_LEVEL})
-option(EDWARD_TESTS "Build edward-stress, which tests/native runs" OFF)
+option(EDWARD_TESTS "Build the programs that tests/native runs" OFF)
 option(EDWARD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -19,11 +19,11 @@ add_compile_options(-ffunction-sections -fdata-sections)
 set(sources
   api handles profile translation translator
   bundle/archive bundle/bundle bundle/files bundle/json bundle/manifest
-  engines/engines engines/host engines/unbatched
+  engines/engines engines/host engines/native engines/unbatched
   text/escapes text/glossary text/letters text/line text/loops text/masking text/numbers
   text/ordinals text/patterns text/planner text/punctuation text/rules text/sentences text/spans
   text/spelling text/stand_ins text/unicode text/vocabulary text/wrapping)
-set(hot_sources bundle/sha256 search/logits search/search search/shortlist)
+set(hot_sources bundle/sha256 search/search search/shortlist)
 if(onnx IN_LIST EDWARD_BACKENDS)
   list(APPEND hot_sources engines/onnx engines/onnx_session engines/port_array engines/roster)
 endif()
@@ -68,17 +68,23 @@ if(EDWARD_SHARED AND NOT APPLE)
   target_link_options(edward PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 endif()
+
+add_subdirectory(engine)
+target_link_libraries(edward PRIVATE edward_engine)
 if(EDWARD_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(edward PUBLIC ${sanitizers} -D_GLIBCXX_ASSERTIONS)
-  target_link_options(edward PUBLIC ${sanitizers})
+  foreach(library edward edward_engine)
+    target_compile_options(${library} PUBLIC ${sanitizers} -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${library} PUBLIC ${sanitizers})
+  endforeach()
 endif()
 
 include(cmake/libraries.cmake)
 include(cmake/rules.cmake)
+list(REMOVE_ITEM EDWARD_BACKENDS native)
 foreach(backend IN LISTS EDWARD_BACKENDS)
   if(NOT backend MATCHES "^(onnx|executorch)$")
-    message(FATAL_ERROR "There is no backend '${backend}'. Choose onnx or executorch.")
+    message(FATAL_ERROR "There is no backend '${backend}'. Choose native, onnx or executorch.")
   endif()
   include(cmake/${backend}.cmake)
 endforeach()
@@ -97,4 +103,6 @@ if(EDWARD_RUNNER)
 endif()
 if(EDWARD_TESTS)
   add_program(edward-stress tests/stress.cpp)
+  add_program(edward-engine-check tests/engine_check.cpp)
+  target_link_libraries(edward-engine-check PRIVATE edward_engine)
 endif()

@@ -26,7 +26,7 @@ native-sanitized: build/onnxruntime/.ready ## The same in build/sanitized, with 
 native-aarch64: build/onnxruntime/.ready build/aarch64-root/.ready ## Cross-build build/aarch64/edward-run
 	$(call cmake-build,aarch64,--toolchain cmake/aarch64-linux.cmake -DCMAKE_FIND_ROOT_PATH="$(ARM)" \
 		-DONNXRUNTIME_LIBRARY="$(ARM)/lib/libonnxruntime.so.1" -DEXECUTORCH_ROOT="$(ARM)" \
-		-DCMAKE_CXX_FLAGS_RELEASE=-O1)
+		-DCMAKE_CXX_FLAGS_RELEASE=-O1 -DEDWARD_TESTS=ON)
 
 build/onnxruntime/.ready: runtimes/cpp/scripts/onnxruntime.sh constraints.txt
 	test -x $(BIN)/edward || $(MAKE) setup

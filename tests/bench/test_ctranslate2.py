@@ -22,7 +22,7 @@ from edward_bench.peers.ctranslate2 import conversion, engine, models, tuning
 from edward_runtime import EdwardError
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.profile import Job
-from edward_runtime.search.search import log_softmax
+from edward_runtime.search.choosing import log_softmax
 from edward_runtime.turns import Call, Timed, Turn
 
 DENSE = ModelConfig(

@@ -33,7 +33,7 @@ def test_a_preset_races_base_with_random_weights_and_says_so(edward, monkeypatch
         *("--against", "ctranslate2", "--seconds", 0, "--save", "saved.json", "--json"),
     )
     rows, peer = run.json["results"], "transformer-base-int8-shortlist-512"
-    names = [f"starter-64-{p}-1-layers-shortlist-512-sparse" for p in ("int8", "int4")]
+    names = [f"starter-64-onnx-{p}-1-layers-shortlist-512-sparse" for p in ("int8", "int4")]
     assert [row["bundle"] for row in rows] == [*names, peer]
     assert [row["against"] for row in rows] == [peer, peer, None]
     assert all(row["random_weights"] and row["chrf"] is None for row in rows)
@@ -62,8 +62,8 @@ def test_the_papers_rows_have_their_names_and_peers(monkeypatch, bundle_for):
     monkeypatch.setattr(tuning, "quickest", lambda workers, job: 0)
     races = paper.races(Preset(), JOB, True, Stocked(Path(), SILENT))
     assert {race.peer.label: [subject.label for subject in race.ours] for race in races} == {
-        "transformer-base-int8": ["paper-256-int8", "paper-512-int8"],
-        "transformer-big-int8": ["paper-1024-int8", "paper-2048-int8"],
+        "transformer-base-int8": ["paper-256-onnx-int8", "paper-512-onnx-int8"],
+        "transformer-big-int8": ["paper-1024-onnx-int8", "paper-2048-onnx-int8"],
     }
 
 

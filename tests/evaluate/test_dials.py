@@ -20,8 +20,9 @@ from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
+from edward_runtime.search.choosing import log_softmax
 from edward_runtime.search.roster import Roster
-from edward_runtime.search.search import Search, log_softmax
+from edward_runtime.search.search import Search
 from edward_runtime.search.shortlist import UNLISTED
 
 VALID = SAMPLE_CORPUS / "valid"

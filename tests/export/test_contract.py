@@ -29,12 +29,20 @@ from edward_runtime.search.backend import pad
 WIDTH = 24  # Of the tiny model: neither the widest nor a trained one.
 # The tests of one target go to one worker, which then converts each bundle once.
 ON = {name: pytest.mark.xdist_group(name) for name in TARGETS}
-each_target = pytest.mark.parametrize("target", [pytest.param(n, marks=ON[n]) for n in TARGETS])
+
+
+def each_target_with(precision):
+    names = (name for name in TARGETS if precision in TARGETS[name].precisions)
+    return pytest.mark.parametrize("target", [pytest.param(n, marks=ON[n]) for n in names])
+
+
+each_target, each_in_fp32 = each_target_with("int8"), each_target_with("fp32")
 
 
 @pytest.fixture
 def exact(bundle_for, tiny_checkpoint, target):
-    return Bundle.open(bundle_for(tiny_checkpoint, WIDTH, target, "fp32"))
+    """As exact as the target can be."""
+    return Bundle.open(bundle_for(tiny_checkpoint, WIDTH, target, TARGETS[target].precisions[0]))
 
 
 def assert_equals_reference(bundle, checkpoint, lengths, steps, direction, seed):
@@ -53,7 +61,7 @@ def assert_equals_reference(bundle, checkpoint, lengths, steps, direction, seed)
         size = len(rows)
 
 
-@each_target
+@each_in_fp32
 @pytest.mark.parametrize("direction", ["de-en", "en-de"])
 def test_fp32_equals_the_reference_at_every_edge(exact, tiny_checkpoint, direction):
     limits = exact.manifest.limits
@@ -83,7 +91,7 @@ def test_each_way_of_folding_equals_the_reference(bundle_for, routing, direction
     check()
 
 
-@each_target
+@each_in_fp32
 @pytest.mark.parametrize("beam", [1, 4])
 def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
     exact, tiny_checkpoint, toy_corpus, beam
@@ -96,7 +104,7 @@ def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
     assert together == list(translate(tiny_checkpoint, lines, **options))
 
 
-@each_target
+@each_in_fp32
 def test_a_graph_with_a_wrong_direction_or_no_psi_fails_the_gate(exact, tiny_checkpoint):
     def passes(bundle, checkpoint):
         return Validator(checkpoint, Sample("", checkpoint.sample)).run(bundle).passed
@@ -121,9 +129,7 @@ def test_the_starter_in_int8_passes_its_gate_and_stores_each_weight_once(
     assert bundle.bytes <= 1.15 * bundle.manifest.variant.total_parameters + 1e6
 
 
-@pytest.mark.parametrize(
-    "target", [pytest.param(n, marks=ON[n]) for n in TARGETS if "int4" in TARGETS[n].precisions]
-)
+@each_target_with("int4")
 def test_int4_passes_its_gate(bundle_for, tiny_checkpoint, target):
     assert validate(bundle_for(tiny_checkpoint, 64, target, "int4")).passed
 
@@ -134,7 +140,7 @@ def test_whoever_may_read_the_manifest_may_read_the_rest(exact):
     assert modes <= {exact.path.stat().st_mode, (exact.path / "manifest.json").stat().st_mode}
 
 
-@each_target
+@each_in_fp32
 def test_a_missing_engine_gives_the_command_that_installs_it(exact, target):
     engines = ["onnxruntime", "executorch", "coremltools", "ai_edge_litert"]
     script = (

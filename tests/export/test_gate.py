@@ -42,7 +42,7 @@ def wrong_direction(checkpoint, spec):
     return cut(checkpoint, replace(spec, directions=spec.directions[::-1]))
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [name for name in TARGETS if name != "native"])
 def test_frozen_routing_fails_on_every_target(target, tiny_checkpoint, monkeypatch, tmp_path):
     """test_contract.py has the other two faults, which need no conversion of their own."""
     monkeypatch.setattr(pipeline, "cut", frozen_routing)
@@ -51,12 +51,14 @@ def test_frozen_routing_fails_on_every_target(target, tiny_checkpoint, monkeypat
     assert any(failure.startswith("logits within") for failure in result.validation.failures)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "int8"])
+@pytest.mark.parametrize("kind", ["onnx fp32", "onnx int8", "native int8"])
 @pytest.mark.parametrize("make", [cut, frozen_routing, no_psi, wrong_direction])
-def test_gate_passes_only_the_sound_graph(make, precision, few_sentences, monkeypatch, tmp_path):
+def test_gate_passes_only_the_sound_graph(make, kind, few_sentences, monkeypatch, tmp_path):
     monkeypatch.setattr(pipeline, "cut", make)
+    target, precision = kind.split()
     # On so few sentences chrF is noise, so the other limits must tell the graphs apart.
     options = {
+        "targets": [target],
         "precisions": [precision],
         "validate_on": few_sentences,
         "gate": Gate(max_chrf_loss=99),

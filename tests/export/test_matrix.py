@@ -26,9 +26,9 @@ class Notes(Progress):
 @pytest.mark.parametrize(
     ("targets", "precisions", "routing", "formats", "notes"),
     [
-        ("all", ["int8"], "auto", "onnx int8, executorch int8, coreml int8, litert int8", 0),
-        ("all", ["fp16"], "auto", "coreml fp16", 3),
-        ("all", ["int8"], "sparse", "onnx int8", 3),
+        ("all", ["int8"], "dense", "onnx int8, executorch int8, coreml int8, litert int8", 1),
+        ("all", ["fp16"], "auto", "coreml fp16", 4),
+        ("all", ["int8"], "sparse", "native int8, onnx int8", 3),
         (["tflite", "litert"], "all", "dense", "litert fp32, litert int8, litert int4", 0),
         (
             ["litert", "coreml"],
@@ -56,7 +56,11 @@ def test_each_target_gets_the_precisions_that_it_has(targets, precisions, routin
         ("--target tflite --tflite-runtime --precision int4", "'int4' for litert with --tflite"),
         ("--target onnx,litert --precision int8,fp16", "no precision 'fp16' for onnx or litert"),
         ("--target all --precision int3", "no precision 'int3'"),
-        ("--target all --routing sparse --precision fp16", "no precision 'fp16' for onnx."),
+        (
+            "--target all --routing sparse --precision fp16",
+            "no precision 'fp16' for native or onnx.",
+        ),
+        ("--target native --routing dense", "runs only the chosen experts"),
         ("--trim-vocabulary=", "empty name"),
         ("--tflite-runtime", "--target litert"),
     ],
@@ -81,10 +85,10 @@ def test_a_missing_extra_gives_its_command_and_costs_only_its_own_bundles(
     run = edward("export", tiny_checkpoint, "--width", "all", "--target", "all")
     assert run.status == 2
     assert f"{sys.executable} -m pip install 'edward-nmt[coreml]'" in run.err
-    verdicts = [line.split()[-1] for line in run.out.splitlines()[-15:]]
-    assert verdicts == ["passed", "passed", "ERROR", "ERROR", "ERROR"] * 3
+    verdicts = [line.split()[-1] for line in run.out.splitlines()[-18:]]
+    assert verdicts == ["passed", "passed", "passed", "ERROR", "ERROR", "ERROR"] * 3
     assert sorted(path.name for path in Path("bundles").iterdir()) == [
-        f"tiny-{width}-onnx-int8" for width in (16, 32, 64)
+        f"tiny-{width}-{target}-int8" for width in (16, 32, 64) for target in ("native", "onnx")
     ]
 
 

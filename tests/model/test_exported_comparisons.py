@@ -14,8 +14,8 @@ from edward.store.checkpoint import load_checkpoint, write_checkpoint
 from edward_export import export
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
+from edward_runtime.search.choosing import log_softmax
 from edward_runtime.search.roster import Roster
-from edward_runtime.search.search import log_softmax
 
 SIZES = {"size": 32, "heads": 2, "encoder_layers": 1, "depths": (1,), "widths": (16, 32)}
 CASES = {

@@ -22,6 +22,8 @@ KINDS = {
     "shortlist": {"shortlist": 512},
     "roster": {"dials": Dials(roe=4, roe_temperature=0.5, seed=7)},
     "executorch": {"target": "executorch"},
+    "native": {"target": "native"},
+    "native shortlist": {"target": "native", "shortlist": 512},
 }
 
 
@@ -72,7 +74,7 @@ def test_a_thousand_real_sentences_are_translated_as_in_python(library, bundle_f
         assert share_alike(native.translate_batch(lines, "de-en"), wanted) >= 0.99
 
 
-@each("dense", "executorch")
+@each("dense", "executorch", "native")
 def test_threads_share_a_translator(library, bundle):
     lines = sample_sentences("en-de")[:24]
     with library.open(bundle) as native, ThreadPoolExecutor(4) as pool:
@@ -89,7 +91,7 @@ def lines_from(command, lines):
     )
 
 
-@each("fp32", "executorch")
+@each("fp32", "executorch", "native")
 def test_an_engine_runs_on_several_threads(built, bundle):
     # In a process of its own, since Python's ExecuTorch has the same thread pool.
     lines = sample_sentences("de-en")[:8]
@@ -97,10 +99,15 @@ def test_an_engine_runs_on_several_threads(built, bundle):
     assert found == Translator.load(bundle).translate_batch(lines, "de-en")
 
 
-# ARM's int8 kernels round differently, which can tip a close choice.
+# Other engines' int8 kernels for ARM round differently, which can tip a close choice.
 @pytest.mark.parametrize(
     ("bundle", "count", "least"),
-    [("fp32", 6, 1), ("dense", 20, 0.75), pytest.param("executorch", 20, 0.75, marks=EXECUTORCH)],
+    [
+        ("fp32", 6, 1),
+        ("native", 20, 1),
+        ("dense", 20, 0.75),
+        pytest.param("executorch", 20, 0.75, marks=EXECUTORCH),
+    ],
     indirect=["bundle"],
 )
 def test_the_arm_runner_translates_under_qemu(built, bundle, count, least):

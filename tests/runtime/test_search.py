@@ -6,7 +6,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward_runtime.search.search import Search, highest, length_batches, log_softmax
+from edward_runtime.search.choosing import log_softmax
+from edward_runtime.search.search import Search, highest, length_batches
 
 PAD, START, END, SIZE = 0, 1, 2, 4
 

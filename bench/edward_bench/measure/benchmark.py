@@ -156,7 +156,7 @@ class _Bench:
 def why_untimed(target: str, on_host: bool) -> str | None:
     if on_host:
         return None if runs_natively(target) else "Core ML runs only on Apple's systems"
-    return None if target in PHONE_TARGETS else f"a phone runs only {' and '.join(PHONE_TARGETS)}"
+    return None if target in PHONE_TARGETS else f"a phone runs only {', '.join(PHONE_TARGETS)}"
 
 
 def _check_peer(against: str | None, with_preset: bool, device: str) -> None:

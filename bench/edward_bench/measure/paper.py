@@ -26,6 +26,7 @@ from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.plan import ExportOptions, choose_formats
 from edward_export.spec import BundleSpec
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.engines import runs_natively
 from edward_runtime.errors import EdwardError
 from edward_runtime.profile import Job
 
@@ -50,8 +51,14 @@ PEERS = {"base": _BASE, "big": structs.replace(_BASE, size=1024, heads=16, width
 def races(preset: Preset, job: Job, with_peers: bool, cache: ModelCache) -> Iterator[Race]:
     """One for each peer. `job` gives the threads and the search."""
     config = _shape(preset)
-    options = ExportOptions(precisions=preset.precisions, routing=preset.routing)
+    options = ExportOptions(
+        targets=preset.targets, precisions=preset.precisions, routing=preset.routing
+    )
     formats = choose_formats(options, SILENT)
+    for target, _ in formats:
+        if not runs_natively(target.name):
+            raise EdwardError(f"{target.name} cannot be timed on this machine.\nChoose another.")
+        target.require()
     count = max(_TOKENS_A_LAP // preset.length, _LEAST_SENTENCES, job.batch_size)
     sentences = random_sentences(config.vocabulary_size, count, preset.length - 1)
     job = structs.replace(job, sentences=sentences, direction=DIRECTION, length=preset.length)
@@ -103,7 +110,7 @@ def _shape(preset: Preset) -> ModelConfig:
 
 def _ours(preset: Preset, spec: BundleSpec, job: Job, cache: ModelCache) -> Subject:
     config = structs.replace(_shape(preset), widths=(spec.width,))
-    label = f"{preset.name}-{spec.width}-{spec.precision}"
+    label = f"{preset.name}-{spec.width}-{spec.target.name}-{spec.precision}"
     label += f"-{preset.decoder_layers}-layers" if preset.decoder_layers else ""
     label += _listed(preset.shortlist) + ("" if preset.routing == "auto" else f"-{preset.routing}")
 

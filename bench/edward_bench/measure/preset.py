@@ -11,6 +11,7 @@ class Preset:
     name: str = "paper"
     widths: Sequence[int] = ()
     """By default, all."""
+    targets: Sequence[str] = ("onnx",)
     precisions: Sequence[str] = ("int8",)
     decoder_layers: int | None = None
     shortlist: int | None = None

@@ -76,7 +76,7 @@ def package(
     trained_on = checkpoint.description.training_pairs
     is_plain = vocabulary.is_shared and not vocabulary.target_prefixes
     manifest = Manifest(
-        format_version=1 if is_plain and not lowered.graphs.step.cells else 2,
+        format_version=2 if spec.target.is_own or lowered.graphs.step.cells or not is_plain else 1,
         least_runtime_version=_LEAST_RUNTIME,
         target=spec.target.name,
         precision=spec.precision,

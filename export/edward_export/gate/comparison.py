@@ -17,7 +17,8 @@ from edward_export.variant.trimming import trimmed_like
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
 from edward_runtime.search.backend import Floats
-from edward_runtime.search.search import Search, Sentences, length_batches, log_softmax
+from edward_runtime.search.choosing import log_softmax
+from edward_runtime.search.search import Search, Sentences, length_batches
 from edward_runtime.search.shortlist import UNLISTED
 
 _PROBED_TOKENS = 200

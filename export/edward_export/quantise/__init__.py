@@ -62,9 +62,12 @@ def _int4_matrices(variant: Variant, spec: BundleSpec) -> dict[str, Tensor]:
 def _with_the_rest_in_int8(
     variant: Variant, spec: BundleSpec, rounded: Mapping[str, Quantised]
 ) -> Variant:
+    def is_pair_safe(name: str) -> bool:
+        is_listed_in_integers = spec.target.is_own and name == variant.output_table
+        return spec.target.pair_safe and (variant.is_multiplied(name) or is_listed_in_integers)
+
     quantised = {
-        name: rounded.get(name)
-        or to_int8(weight_oi, spec.target.pair_safe and variant.is_multiplied(name))
+        name: rounded.get(name) or to_int8(weight_oi, is_pair_safe(name))
         for name, weight_oi in variant.matrices().items()
     }
     return Variant(variant.model, variant.words, quantised)

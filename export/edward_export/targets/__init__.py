@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from edward.model.config import ModelConfig
 from edward_runtime.bundle.manifest import Delegation, Engine, Graphs
+from edward_runtime.engines import native as own_engine
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import require_extra
 
@@ -24,6 +25,8 @@ class Target:
     has_roster: bool = False
     pair_safe: bool = False
     """Whether its int8 kernels can saturate on AVX2, which the rounding must then prevent."""
+    is_own: bool = False
+    """Our engine runs only the chosen experts, and multiplies a shortlist's rows in integers."""
 
     def routing(self, asked: str, config: ModelConfig, width: int) -> str:
         """With "auto", the size of an expert decides, so that every machine writes the same."""
@@ -32,6 +35,8 @@ class Target:
         return "sparse" if self.sparse_from and config.size * width >= self.sparse_from else "dense"
 
     def require(self) -> None:
+        if self.is_own:
+            own_engine.library()
         require_extra(self.name, self.converter, f"the {self.name} target")
 
 
@@ -46,6 +51,7 @@ class Lowered:
 TARGETS = {
     target.name: target
     for target in (
+        Target("native", ("int8", "int4"), sparse_from=1, pair_safe=True, is_own=True),
         Target(
             "onnx", ("fp32", "int8", "int4"), sparse_from=512 * 256, has_roster=True, pair_safe=True
         ),

@@ -27,6 +27,8 @@ _LIBRARY = "libonnxruntime.so"
 
 def identity(target: str) -> str:
     """Changes when the engine that `prepare` would give does."""
+    if target == "native":
+        return ""
     if target == "executorch":
         return f"{_executorch_version()} {_named(_CHECKOUT)}"
     return describe_file(archive).sha256 if (archive := _named(_ARCHIVE)) else _onnx_version()
@@ -34,6 +36,8 @@ def identity(target: str) -> str:
 
 def prepare(target: str, abi: str, out: Path, work: Path, progress: Progress) -> list[str]:
     """Put any library that the phone needs in `out`, and return CMake's options for the engine."""
+    if target == "native":
+        return []
     if target == "executorch":
         checkout = _named(_CHECKOUT)
         return [

@@ -5,7 +5,7 @@ from pathlib import Path
 from edward_runtime.errors import EdwardError
 
 PROGRAM = "edward-run"
-PHONE_TARGETS = ("onnx", "executorch")
+PHONE_TARGETS = ("native", "onnx", "executorch")
 
 _ELF_MAGIC = b"\x7fELF"
 _ABIS = {3: "x86", 40: "armeabi-v7a", 62: "x86_64", 183: "arm64-v8a", 243: "riscv64"}

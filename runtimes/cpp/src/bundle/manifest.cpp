@@ -59,6 +59,7 @@ Graph read_graph(const Json &json) {
 void read_graphs(const Json &json, Manifest &manifest) {
     const Graph &encode = manifest.encode = read_graph(json["encode"]);
     const Graph &step = manifest.step = read_graph(json["step"]);
+    if (manifest.target == "native") return;  // Its graphs are the engine's own code.
     const std::vector<Port> cells = step.cells();
     for (const Port &cell : cells) {
         const auto &shape = cell.shape;

@@ -11,6 +11,7 @@ struct Engine {
 
 std::vector<Engine> built_in_engines() {
     return {
+        {"native", "EDWARD", native_version, load_native},
 #ifdef EDWARD_ONNX
         {"onnx", "onnxruntime", onnx_version, load_onnx},
 #endif
@@ -42,8 +43,7 @@ Engine engine_for(const std::string &bundle, const Manifest &manifest, const Hos
     }
     throw Error(EDWARD_UNSUPPORTED,
                 bundle + " is a bundle for '" + manifest.target + "', but this build runs " +
-                    (targets.empty() ? "only a host's backend" : targets) +
-                    ".\nExport for what it runs, or give it a backend for the bundle.");
+                    targets + ".\nExport for what it runs, or give it a backend for the bundle.");
 }
 
 }  // namespace

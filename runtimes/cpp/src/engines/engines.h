@@ -1,9 +1,12 @@
-// Each backend's way in. Only those that the build names are compiled.
+// Each backend's way in. Beside our own, only those that the build names are compiled.
 #pragma once
 
 #include "../search/backend.h"
 
 namespace edward {
+
+std::string native_version();
+std::unique_ptr<Backend> load_native(const Bundle &bundle, const BackendSettings &settings);
 
 std::string onnx_version();
 std::unique_ptr<Backend> load_onnx(const Bundle &bundle, const BackendSettings &settings);

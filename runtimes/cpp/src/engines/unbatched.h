@@ -17,7 +17,7 @@ class Row {
 class UnbatchedBackend : public Backend {
   public:
     explicit UnbatchedBackend(size_t columns) : columns_(columns) {}
-    bool takes_batches() const override { return false; }
+    size_t batch_tokens() const override { return 0; }
     std::unique_ptr<Decoding> encode(const std::vector<Source> &sources,
                                      int direction) const override;
 

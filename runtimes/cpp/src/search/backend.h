@@ -31,8 +31,8 @@ class Backend {
     virtual ~Backend() = default;
     // What really executes the model, with its version.
     virtual std::string name() const = 0;
-    // If not, a batch would gain nothing, and cost memory and the time to cancel.
-    virtual bool takes_batches() const { return true; }
+    // The room in a batch; 0 if one would gain nothing, and cost memory and the time to cancel.
+    virtual size_t batch_tokens() const { return 2048; }
     // The sources outlive the decoding.
     virtual std::unique_ptr<Decoding> encode(const std::vector<Source> &sources,
                                              int direction) const = 0;

@@ -5,12 +5,11 @@
 #include <numeric>
 #include <utility>
 
-#include "logits.h"
+#include "../../engine/kernels.h"
 
 namespace edward {
 namespace {
 
-constexpr size_t kBatchTokens = 2048;
 constexpr size_t kRowCost = 16;  // What a row's logits weigh, in tokens.
 constexpr float kBanned = -1e9;
 
@@ -72,11 +71,13 @@ class Beam {
     // The best first; among equals, the earlier.
     std::vector<Choice> choose(const float *logits) const {
         std::vector<Choice> chosen;
+        const engine::Kernels &kernels = engine::chosen_kernels();
         float least = -INFINITY;
         for (size_t parent = 0; parent < open.size(); ++parent, logits += model_.columns) {
-            const float greatest = logits[argmax(logits, model_.columns)],
-                        past = open[parent].score;
-            const float log_sum = log_sum_exp(logits, model_.columns, greatest);
+            const float greatest = logits[kernels.argmax(logits, model_.columns)];
+            const float log_sum =
+                std::log(double(kernels.sum_exp(logits, model_.columns, greatest)));
+            const float past = open[parent].score;
             if (!std::isfinite(log_sum)) throw not_numbers();
             for (size_t column = 0; column < model_.columns; ++column) {
                 const float score = logits[column] - greatest - log_sum + past;
@@ -121,7 +122,7 @@ std::vector<Ids> Search::run(const std::vector<Ids> &sentences) const {
 
     // Routings share their cache, so one weighs less than a row of its own.
     const size_t rows = beam * (1 + model.routings / 4);
-    const size_t room = model.backend->takes_batches() ? kBatchTokens : 0;
+    const size_t room = model.backend->batch_tokens();
     std::vector<Ids> outputs(sentences.size());
     for (size_t first = 0, next = 0; first < by_length.size();) {
         std::vector<Ids> batch;
@@ -161,7 +162,7 @@ void Search::greedy(const std::vector<Ids> &sentences, const Taker &take) const 
         for (size_t row = 0; row < live.size(); ++row, logits += model.columns) {
             const size_t sentence = live[row];
             const float *own = allowed(logits, 1, sources[sentence], copy);
-            const size_t column = argmax(own, model.columns);
+            const size_t column = engine::chosen_kernels().argmax(own, model.columns);
             if (!std::isfinite(own[column])) throw not_numbers();
             const int token = token_at(sources[sentence], column);
             if (token == model.vocabulary.end) continue;

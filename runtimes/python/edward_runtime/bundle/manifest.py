@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 FORMAT_VERSION = 2
-"""The newest. It adds a recurrent step, `source_vocabulary` and `target_prefixes`."""
+"""The newest. It adds `native`, a recurrent step, `source_vocabulary` and `target_prefixes`."""
 MANIFEST_FILE = "manifest.json"
 _MOST_OF_ANYTHING = 1 << 24  # Far beyond any model.
 
@@ -70,7 +70,7 @@ class Graphs(Struct, frozen=True, omit_defaults=True):
     roster: Graph | None = None
     """A step that averages over several noisy routings."""
 
-    def __post_init__(self) -> None:
+    def check_ports(self) -> None:
         cache, step = len(self.encode.outputs), self.step
         for cell in step.cells:
             match cell.shape:
@@ -221,7 +221,12 @@ class Manifest(Struct, frozen=True, kw_only=True):
         prefixes = self.prefixes + self.target_prefixes
         if any(len(prefix) + 1 >= self.limits.max_length for prefix in prefixes):
             raise ValueError("a prefix leaves no room for a sentence")
-        if len(self.graphs.encode.word_inputs) != bool(self.shortlist):
-            raise ValueError("its shortlist does not fit encode's inputs")
         if self.roster and not self.graphs.roster:
             raise ValueError("it has a roster's settings, but no graph for one")
+        if self.target == "native":  # Its graphs are the engine's own code, and have no ports.
+            if self.graphs.roster:
+                raise ValueError("a native bundle has no graph for a roster")
+            return
+        self.graphs.check_ports()
+        if len(self.graphs.encode.word_inputs) != bool(self.shortlist):
+            raise ValueError("its shortlist does not fit encode's inputs")

@@ -14,7 +14,7 @@ from edward_runtime.installation import install_command
 from edward_runtime.search.backend import Backend, Floats
 from edward_runtime.search.shortlist import Lexicon, Shortlisted, parse_lexicons
 
-_TARGETS = ("onnx", "executorch", "coreml", "litert")
+_TARGETS = ("native", "onnx", "executorch", "coreml", "litert")
 
 
 def check_engine(bundle: Bundle) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from edward_runtime.errors import Cancelled
 from edward_runtime.search.backend import Backend, Decoding, Floats, Ids, pad
-from edward_runtime.search.shortlist import UNLISTED
+from edward_runtime.search.choosing import chooser_of
 from edward_runtime.text.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
@@ -48,13 +48,13 @@ class Search:
 
     def greedy(self, sources: Sentences, direction: int) -> Iterator[tuple[int, int]]:
         """Yield (sentence, token) as each is chosen. A finished sentence leaves the batch."""
-        decoding, token_b = self._begin(sources, direction)
+        decoding, tokens = self._begin(sources, direction)
         caps = [self.length_cap(source) for source in sources]
-        sentences = list(range(len(sources)))
+        chooser, sentences = chooser_of(decoding), list(range(len(sources)))
         for length in range(1, max(caps) + 1):
-            token_b = self._step(decoding, token_b).argmax(axis=-1)
-            going = []
-            for row, token in enumerate(token_b.tolist()):
+            self._stop_if_cancelled()
+            tokens, going = chooser.greatest(tokens, self.banned), []
+            for row, token in enumerate(tokens):
                 if token != self.vocabulary.end:
                     yield sentences[row], token
                     if length < caps[sentences[row]]:
@@ -64,48 +64,46 @@ class Search:
             if len(going) < len(sentences):
                 going = _fewest_moves(going)
                 decoding.select(np.array(going, dtype=np.int64))
-                token_b, sentences = token_b[going], [sentences[row] for row in going]
+                tokens, sentences = ([own[row] for row in going] for own in (tokens, sentences))
 
     def force(self, sources: Sentences, targets: Sentences, direction: int) -> Iterator[Floats]:
         """Yield each position's logits given `targets` so far; rows past their end are junk."""
-        decoding, token_b = self._begin(sources, direction)
-        yield decoding.step(token_b)
+        decoding, tokens = self._begin(sources, direction)
+        yield decoding.step(np.array(tokens, dtype=np.int64))
         for token_b in pad(targets, self.vocabulary.pad)[0].T:
             yield decoding.step(np.ascontiguousarray(token_b))
 
     def _beam(self, sources: Sentences, direction: int, size: int) -> list[list[int]]:
-        decoding, token_b = self._begin(sources, direction)
+        decoding, tokens = self._begin(sources, direction)
         beams = [_Beam(size, self.length_cap(source), self.vocabulary.end) for source in sources]
-        live = beams
+        chooser, live = chooser_of(decoding), beams
         while live:
-            log_probability_bv = log_softmax(self._step(decoding, token_b))
+            self._stop_if_cancelled()
+            token_bn, log_probability_bn = chooser.likeliest(tokens, size, self.banned)
             rows: list[int] = []
             first = 0
             for beam in live:
                 last = first + len(beam.open)
-                rows += [first + parent for parent in beam.extend(log_probability_bv[first:last])]
+                parents = beam.extend(token_bn[first:last], log_probability_bn[first:last])
+                rows += [first + parent for parent in parents]
                 first = last
             live = [beam for beam in live if beam.open]
             decoding.select(np.array(rows, dtype=np.int64))
-            token_b = np.array([ids[-1] for beam in live for _, ids in beam.open], dtype=np.int64)
+            tokens = [ids[-1] for beam in live for _, ids in beam.open]
         return [beam.best() for beam in beams]
 
-    def _begin(self, sources: Sentences, direction: int) -> tuple[Decoding, Ids]:
+    def _begin(self, sources: Sentences, direction: int) -> tuple[Decoding, list[int]]:
         framed = [self.vocabulary.frame(source, direction) for source in sources]
         decoding = self.backend.encode(*pad(framed, self.vocabulary.pad), direction)
-        opening_t1 = np.array(self.vocabulary.opening(direction), dtype=np.int64)[:, None]
-        *forced, token_b = opening_t1.repeat(len(sources), axis=1)
-        for forced_b in forced:
-            self._step(decoding, forced_b)
-        return decoding, token_b
+        *forced, last = self.vocabulary.opening(direction)
+        for token in forced:
+            self._stop_if_cancelled()
+            decoding.step(np.full(len(sources), token, dtype=np.int64))
+        return decoding, [last] * len(sources)
 
-    def _step(self, decoding: Decoding, token_b: Ids) -> Floats:
+    def _stop_if_cancelled(self) -> None:
         if self.cancel and self.cancel.is_set():
             raise Cancelled
-        logits_bv = decoding.step(token_b)
-        if self.banned is not None:
-            logits_bv[:, self.banned] = UNLISTED
-        return logits_bv
 
     def length_cap(self, source: Sequence[int]) -> int:
         # Tied to the source, so that a model that never stops costs little. Training drops
@@ -127,15 +125,16 @@ class _Beam:
         self.open: list[tuple[float, list[int]]] = [(0.0, [])]
         self._finished: list[tuple[float, list[int]]] = []
 
-    def extend(self, log_probability_kv: Floats) -> list[int]:
+    def extend(self, token_kn: Ids, log_probability_kn: Floats) -> list[int]:
         """Grow the hypotheses by a token, and return the parent of each that stays open."""
         score_k = np.array([score for score, _ in self.open], dtype=np.float32)
-        scores = (log_probability_kv + score_k[:, None]).ravel()
+        scores = (log_probability_kn + score_k[:, None]).ravel()
         # A finished hypothesis keeps its place, so the beam narrows until all have ended.
         places = min(self._size - len(self._finished), scores.size)
         before, self.open, parents = self.open, [], []
         for index in highest(scores, places):
-            parent, token = divmod(index, log_probability_kv.shape[1])
+            parent, column = divmod(index, token_kn.shape[1])
+            token = token_kn.item(parent, column)
             score, ids = float(scores[index]), [*before[parent][1], token]
             if token == self._end:
                 self._finished.append((score / len(ids), ids[:-1]))
@@ -169,9 +168,3 @@ def length_batches(sources: Sentences, beam: int = 1) -> Iterator[list[int]]:
         rows.append(index)
     if rows:
         yield rows
-
-
-def log_softmax(logits_bv: Floats) -> Floats:
-    shifted_bv = logits_bv - logits_bv.max(axis=-1, keepdims=True)
-    shifted_bv -= np.log(np.exp(shifted_bv).sum(axis=-1, keepdims=True))
-    return np.asarray(shifted_bv)

@@ -124,19 +124,18 @@ class Shortlisted:
 
 class _Decoding:
     def __init__(self, listed: Decoding, word_bn: Ids, pieces: int) -> None:
-        self._listed, self._pieces = listed, pieces
-        self._place(word_bn)
+        self._listed, self._word_bn, self._pieces = listed, word_bn, pieces
+        self._sentence_b = np.arange(len(word_bn))
+        self.chooser = getattr(listed, "chooser", None)
+        """One of its own gives tokens, and not their places on the list."""
 
     def step(self, token_b: Ids) -> Floats:
-        logits_bv = np.empty((len(token_b), self._pieces), np.float32)
-        logits_bv.fill(UNLISTED)
-        logits_bv.reshape(-1)[self._flat_bn] = self._listed.step(token_b)
+        logits_bv = np.full((len(token_b), self._pieces), UNLISTED, np.float32)
+        rows = zip(logits_bv, self._sentence_b, self._listed.step(token_b), strict=True)
+        for logits_v, sentence, logits_n in rows:
+            logits_v[self._word_bn[sentence]] = logits_n
         return logits_bv
 
     def select(self, rows: Ids) -> None:
         self._listed.select(rows)
-        self._place(self._word_bn[rows])
-
-    def _place(self, word_bn: Ids) -> None:
-        self._word_bn = word_bn
-        self._flat_bn = word_bn + self._pieces * np.arange(len(word_bn))[:, None]
+        self._sentence_b = self._sentence_b[rows]
