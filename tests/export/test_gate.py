@@ -11,7 +11,6 @@ from edward_export import Gate, export, pipeline
 from edward_export.gate.comparison import Comparison, Sentence
 from edward_export.gate.limits import DEFAULT_GATES
 from edward_export.gate.verdict import judge, judge_each
-from edward_export.targets import TARGETS
 from edward_export.variant.cut import cut
 from edward_export.variant.folding import FoldedRouter
 from edward_runtime.bundle.bundle import Bundle
@@ -42,15 +41,6 @@ def wrong_direction(checkpoint, spec):
     return cut(checkpoint, replace(spec, directions=spec.directions[::-1]))
 
 
-@pytest.mark.parametrize("target", [name for name in TARGETS if name != "native"])
-def test_frozen_routing_fails_on_every_target(target, tiny_checkpoint, monkeypatch, tmp_path):
-    """test_contract.py has the other two faults, which need no conversion of their own."""
-    monkeypatch.setattr(pipeline, "cut", frozen_routing)
-    options = {"targets": [target], "precisions": ["fp32"], "directions": ["de-en"]}
-    [result] = export(tiny_checkpoint, out=tmp_path / "out", **options)
-    assert any(failure.startswith("logits within") for failure in result.validation.failures)
-
-
 @pytest.mark.parametrize("kind", ["onnx fp32", "onnx int8", "native int8"])
 @pytest.mark.parametrize("make", [cut, frozen_routing, no_psi, wrong_direction])
 def test_gate_passes_only_the_sound_graph(make, kind, few_sentences, monkeypatch, tmp_path):
@@ -73,17 +63,8 @@ def test_a_failed_export_exits_3_explains_itself_and_keeps_the_old_bundle(
 ):
     before = Bundle.open(own_bundle)
     monkeypatch.setattr(pipeline, "cut", no_psi)
-    run = edward(
-        "export",
-        "starter",
-        "--width",
-        64,
-        "--validate-on",
-        few_sentences,
-        "--out",
-        own_bundle,
-        "--json",
-    )
+    flags = ["--width", 64, "--direction", "de-en", "--validate-on", few_sentences, "--json"]
+    run = edward("export", "starter", *flags, "--out", own_bundle)
     assert run.status == 3
     assert run.json["bundles"][0]["path"] is None
     assert all(words in run.err for words in ("median KL", "reference: ", "bundle: ", "Try "))
@@ -114,6 +95,17 @@ def test_the_same_words_do_not_excuse_a_different_distribution():
     assert judge(comparison(logits=(4.0, 1.0, 0.0)), Gate(max_kl=1).over(INT8), "").passed
 
 
+@pytest.mark.parametrize("error", [0, 0.01])
+def test_the_last_bits_of_the_logits_do_not_reach_the_manifest(error):
+    def figures(jitter):
+        measured, logit_tv = comparison(), np.random.default_rng(0).normal(size=(2, 9, 500))
+        expected_tv, actual_tv = logit_tv[0] + jitter, logit_tv[0] + error * logit_tv[1]
+        measured.add_tokens(np.float32(expected_tv), np.float32(actual_tv))
+        return judge(measured, INT8, "").figures()
+
+    assert figures(0) == figures(np.linspace(0, 1e-6, 500))
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_logits_that_are_not_finite_fail(bad):
     verdict = judge(comparison(logits=(bad, 1.0, 0.0)), INT8, "")
@@ -128,7 +120,9 @@ def test_the_cost_of_the_cut_is_shown_but_fails_only_under_max_drop():
 
 
 @pytest.mark.parametrize(("stack", "factor"), [("encoder", 1.07), ("decoder", 0.93)])
-def test_int8_shows_a_7_percent_error_in_the_experts(stack, factor, monkeypatch, tmp_path):
+def test_int8_shows_a_7_percent_error_in_the_experts(
+    stack, factor, few_sentences, monkeypatch, tmp_path
+):
     def too_loud_or_quiet(checkpoint, spec):
         variant = cut(checkpoint, spec)
         for name, weight in variant.model.get_submodule(stack).named_parameters():
@@ -137,7 +131,7 @@ def test_int8_shows_a_7_percent_error_in_the_experts(stack, factor, monkeypatch,
         return variant
 
     monkeypatch.setattr(pipeline, "cut", too_loud_or_quiet)
-    [result] = export("starter", directions=["de-en"], out=tmp_path / "out")
+    [result] = export("starter", directions=["de-en"], validate_on=few_sentences, out=tmp_path)
     failures = dict(failure.split(": ") for failure in result.validation.failures)
     error = float(failures[f"error in the {stack}'s experts"].partition("%")[0])
     assert result.path is None and error == pytest.approx(100 * (factor - 1), abs=1.5)

@@ -57,7 +57,8 @@ class Comparison:
         # A word that a shortlist misses counts above. The rest judges the graph, on what it scored.
         expected_tv = np.where(actual_tv == UNLISTED, actual_tv, expected_tv)
         with np.errstate(invalid="ignore", over="ignore"):
-            log_p_tv, log_q_tv = log_softmax(expected_tv), log_softmax(actual_tv)
+            # In single precision, its own rounding would be larger than a close graph's error.
+            log_p_tv, log_q_tv = (log_softmax(x.astype(float)) for x in (expected_tv, actual_tv))
             self.kl += (np.exp(log_p_tv) * (log_p_tv - log_q_tv)).sum(-1).tolist()
         self.logit_error += np.abs(expected_tv - actual_tv).max(-1).tolist()
 

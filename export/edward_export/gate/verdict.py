@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 
 import numpy as np
 from msgspec import structs
@@ -14,10 +14,11 @@ from edward_export.gate.limits import Gate
 from edward_runtime.bundle.manifest import Validation
 
 _CLOSE_LOGITS = 0.99
+_LEAST_KL = 1e-9
 _WORST_SHOWN = 3
 _LEAST_CHRF, _ABOVE_CHANCE = 10, 2
 _LONG_WORDS, _COLLAPSED_CHRF = 15, 35
-_SIGN_FLIPS, _LEVEL = 2000, 0.025
+_FALSE_ALARMS = 0.01  # The most of the bundles that lose nothing that chrF's noise may refuse.
 
 
 class Verdict(Validation, frozen=True, kw_only=True):
@@ -31,7 +32,8 @@ class Verdict(Validation, frozen=True, kw_only=True):
 
 def judge_each(comparisons: Mapping[str, Comparison], gate: Gate, corpus: str) -> Verdict:
     """Each direction must pass on its own. The figures at the top are of all together."""
-    verdicts = {direction: judge(own, gate, corpus) for direction, own in comparisons.items()}
+    level = _FALSE_ALARMS / len(comparisons)
+    verdicts = {name: judge(own, gate, corpus, level) for name, own in comparisons.items()}
     failures = tuple(
         f"{failure}, in {direction}" if len(verdicts) > 1 else failure
         for direction, verdict in verdicts.items()
@@ -45,11 +47,12 @@ def judge_each(comparisons: Mapping[str, Comparison], gate: Gate, corpus: str) -
     )
 
 
-def judge(comparison: Comparison, gate: Gate, corpus: str) -> Verdict:
+def judge(comparison: Comparison, gate: Gate, corpus: str, level: float = _FALSE_ALARMS) -> Verdict:
     measured = _measure([comparison], gate, corpus)
     failures = (
         *_token_failures(measured, gate, comparison),
         *_text_failures(measured, gate, comparison),
+        *_loss_failures(gate, comparison, level),
     )
     return structs.replace(measured, passed=not failures, failures=failures)
 
@@ -74,7 +77,7 @@ def _measure(comparisons: Sequence[Comparison], gate: Gate, corpus: str) -> Verd
         identical_fraction=fmean(sentence not in likeness for sentence in sentences),
         top1_agreement=float(same_top1.mean()),
         close_logits_fraction=float(np.mean(logit_error <= tolerance)),
-        median_kl=max(0.0, float(np.median(kl))) if np.isfinite(logit_error).all() else None,
+        median_kl=_steady(float(np.median(kl))) if np.isfinite(logit_error).all() else None,
         chrf=scores[own],
         bleu=own_bleu,
         chrf_delta=scores[own] - scores[reference],
@@ -85,6 +88,11 @@ def _measure(comparisons: Sequence[Comparison], gate: Gate, corpus: str) -> Verd
         collapsed=sum(_differs(s.bundle, s.reference) for s in long),
         worst=tuple(sorted(likeness, key=likeness.__getitem__)[:_WORST_SHOWN]),
     )
+
+
+def _steady(kl: float) -> float:
+    """Without the digits that vary with PyTorch's threads, since the manifest keeps it."""
+    return float(f"{kl:.2g}") if kl > _LEAST_KL else 0.0
 
 
 def _token_failures(measured: Verdict, gate: Gate, comparison: Comparison) -> Iterator[str]:
@@ -123,28 +131,31 @@ def _text_failures(measured: Verdict, gate: Gate, comparison: Comparison) -> Ite
     ):
         yield f"collapsed where the reference is right: {spoilt:,} of {len(long):,}, above {most:,}"
 
+    if gate.max_drop is not None and (dropped := -measured.total_chrf_delta) > gate.max_drop:
+        yield f"chrF lost against the uncut model: {dropped:.2f}, above {gate.max_drop:g}"
+
+
+def _loss_failures(gate: Gate, comparison: Comparison, level: float) -> Iterator[str]:
     baselines = {"the reference": comparison.sentences, "the whole vocabulary": comparison.unseen}
     for baseline, sentences in baselines.items():
         if sentences and gate.max_chrf_loss is not None:
             own, reference, _, targets = _columns(sentences)
             lost = chrf(reference, targets) - chrf(own, targets)
-            if lost > gate.max_chrf_loss and _is_worse(sentences):
+            if lost > gate.max_chrf_loss and _is_worse(sentences, level):
                 yield f"chrF lost against {baseline}: {lost:.2f}, above {gate.max_chrf_loss:g}"
-
-    if gate.max_drop is not None and (dropped := -measured.total_chrf_delta) > gate.max_drop:
-        yield f"chrF lost against the uncut model: {dropped:.2f}, above {gate.max_drop:g}"
 
 
 def _default_floor(sentences: Sequence[Sentence]) -> float:
-    """Any text shares letters with any other, so chance is the score on the wrong sentences."""
+    """Any text shares letters with any other, so it must beat its score on the wrong sentences."""
     own, _, _, targets = _columns(sentences)
-    wrong = [(a, b) for a, right, b in zip(own, targets, targets[1:], strict=False) if b != right]
-    chance = chrf(*zip(*wrong, strict=True)) if wrong else 0
-    return max(_LEAST_CHRF, chance + _ABOVE_CHANCE)
+    half = len(targets) // 2  # Neighbours are often alike.
+    distant = targets[half:] + targets[:half]
+    wrong = [(a, b) for a, right, b in zip(own, targets, distant, strict=True) if b != right]
+    return max(_LEAST_CHRF, (chrf(*zip(*wrong, strict=True)) if wrong else 0) + _ABOVE_CHANCE)
 
 
-def _is_worse(sentences: Sequence[Sentence]) -> bool:
-    """By a permutation test, which unlike a bootstrap is not fooled by two or three changes."""
+def _is_worse(sentences: Sequence[Sentence], level: float) -> bool:
+    """By a sign-flip test, which unlike a bootstrap is not fooled by two or three changes."""
     loss_n = np.array(
         [
             (chrf([s.reference], [s.pair.target]) - chrf([s.bundle], [s.pair.target]))
@@ -153,11 +164,8 @@ def _is_worse(sentences: Sequence[Sentence]) -> bool:
             if s.bundle != s.reference
         ]
     )
-    is_swapped_kn = np.random.default_rng(0).integers(
-        2, size=(_SIGN_FLIPS, len(loss_n)), dtype=bool
-    )
-    # Swapping some sentences' two translations leaves as great a loss only if those were gains.
-    return bool(np.mean(is_swapped_kn @ loss_n <= 0) < _LEVEL)
+    # If each change were as likely a gain as a loss, their sum would vary by their norm.
+    return bool(loss_n.sum() > NormalDist().inv_cdf(1 - level) * np.linalg.norm(loss_n))
 
 
 def _differs(text: str, other: str) -> bool:
