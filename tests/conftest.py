@@ -9,6 +9,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -51,42 +52,55 @@ def own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def toy_corpus(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """`made_once(name, make)` is the folder that `make(folder)` wrote, for all of the workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def once(name, make):
+        folder = root / "once" / name
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                make(folder)
+        return folder
+
+    return once
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(made_once):
     """Number words in German and English: a task that a tiny model learns in seconds."""
-    folder, chance = tmp_path_factory.mktemp("toy"), random.Random(0)
-    drawn = (tuple(chance.sample(range(8), chance.randint(2, 5))) for _ in range(2500))
-    rows = list(dict.fromkeys(drawn))
-    for split, part in {"valid": rows[:40], "test": rows[40:80], "train": rows[80:]}.items():
-        for language, words in NUMBERS.items():
-            lines = (" ".join(words[number] for number in row) + "\n" for row in part)
-            (folder / f"{split}.{language}").write_text("".join(lines), encoding="utf-8")
-    return folder
+
+    def write(folder):
+        folder.mkdir()
+        seeded = random.Random(0)
+        drawn = (tuple(seeded.sample(range(8), seeded.randint(2, 5))) for _ in range(2500))
+        rows = list(dict.fromkeys(drawn))
+        for split, part in {"valid": rows[:40], "test": rows[40:80], "train": rows[80:]}.items():
+            for language, words in NUMBERS.items():
+                lines = (" ".join(words[number] for number in row) + "\n" for row in part)
+                (folder / f"{split}.{language}").write_text("".join(lines), encoding="utf-8")
+
+    return made_once("toy", write)
 
 
 @pytest.fixture(scope="session")
-def tiny_checkpoint(toy_corpus, tmp_path_factory):
-    out = tmp_path_factory.mktemp("runs") / "tiny"
-    return train(toy_corpus, preset="tiny", steps=200, device="cpu", out=out).checkpoint
+def tiny_checkpoint(toy_corpus, made_once):
+    options = {"preset": "tiny", "steps": 200, "device": "cpu"}
+    return made_once("runs/tiny", lambda out: train(toy_corpus, **options, out=out))
 
 
 @pytest.fixture(scope="session")
-def bundle_for(tmp_path_factory):
+def bundle_for(made_once):
     """`bundle_for(precision="fp32")` is an unvalidated bundle of the starter. Do not change it."""
-    made = {}
 
     def bundle(checkpoint="starter", width=256, target="onnx", precision="int8", **options):
-        key = repr((checkpoint, width, target, precision, sorted(options.items())))
-        if key not in made:
-            [made[key]] = export(
-                checkpoint,
-                widths=[width],
-                targets=[target],
-                precisions=[precision],
-                validate=False,
-                out=tmp_path_factory.mktemp("bundles") / "bundle",
-                **options,
-            )
-        return made[key].path
+        options |= {"widths": [width], "targets": [target], "precisions": [precision]}
+        key = sha256(repr((str(checkpoint), sorted(options.items()))).encode()).hexdigest()[:16]
+        return made_once(
+            f"{key}/bundle", lambda out: export(checkpoint, **options, validate=False, out=out)
+        )
 
     return bundle
 

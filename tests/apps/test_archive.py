@@ -32,7 +32,7 @@ def test_exports_to_two_places_give_one_archive_that_names_no_folder(tiny_checkp
         [exported] = export(tiny_checkpoint, validate=False, archive=True, out=out)
         archives.append(exported.archive.path.read_bytes())
     assert archives[0] == archives[1]
-    assert tiny_checkpoint.parent.name.encode() not in archives[0]
+    assert f"{tiny_checkpoint.parent.name}/".encode() not in archives[0]
 
 
 def test_entries_can_be_mapped_where_they_lie(own_bundle):

@@ -1,6 +1,7 @@
 import json
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 from zipfile import ZipFile
@@ -12,8 +13,9 @@ from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint
 from edward_bench import fit
 from edward_bench.devices import host
-from edward_bench.fitting import planner
+from edward_bench.fitting import search
 from edward_bench.fitting.corpora import assign_corpora
+from edward_bench.fitting.planner import Planner
 from edward_bench.fitting.recipes import survey
 from edward_export import pipeline
 from edward_export.targets.conversion import lower
@@ -34,7 +36,7 @@ def timed(monkeypatch):
         return Profile(engine="", latency_ms=Latency(1, p90), peak_rss_bytes=10**8, **figures)
 
     monkeypatch.setattr(host, "profile", profile)
-    monkeypatch.setattr(planner, "_ENOUGH_THAT_FIT", 2)
+    monkeypatch.setattr(search, "Planner", partial(Planner, enough_that_fit=2))
 
 
 def files_of(folder):
@@ -161,12 +163,8 @@ def test_a_converters_error_costs_only_its_own_candidates(
 
 def test_every_kind_of_cut_is_considered_and_none_is_forecast_too_large(toy_corpus, bundle_for):
     starter = load_checkpoint("starter")
-    trimmed = trim(
-        starter,
-        read_usage(starter.vocabulary, starter.directions, [toy_corpus], None, SILENT),
-        [],
-        1,
-    )
+    usage = read_usage(starter.vocabulary, starter.directions, [toy_corpus], None, SILENT)
+    trimmed = trim(starter, usage, [], max_chrf_loss=1)
     prospects = survey(starter, trimmed, starter.sample[:8], ["fp32", "int8", "int4"], True)
     by_name = {str(prospect.recipe): prospect for prospect in prospects}
     plain = by_name["width 256, int8"]
@@ -179,10 +177,8 @@ def test_every_kind_of_cut_is_considered_and_none_is_forecast_too_large(toy_corp
 def test_no_sentence_is_both_trimmed_by_and_scored_on(toy_corpus):
     both = ["de-en", "en-de"]
     assert assign_corpora([toy_corpus], None, both, SILENT) == ([toy_corpus], [toy_corpus])
-    assert assign_corpora([toy_corpus / "valid"], None, both, SILENT) == (
-        [toy_corpus / "valid"],
-        [],
-    )
+    valid = [toy_corpus / "valid"]
+    assert assign_corpora(valid, None, both, SILENT) == (valid, [])
 
 
 def test_a_corpus_that_lacks_a_direction_is_said_not_to_trim(toy_corpus):
@@ -219,7 +215,7 @@ def test_bad_usage_is_refused_before_any_export(edward, arguments, message):
 
 
 def test_at_4_mb_the_starter_keeps_32_bleu(real_data, timed, tmp_path, monkeypatch):
-    monkeypatch.setattr(planner, "_MOST_TRIALS", 2)
+    monkeypatch.setattr(search, "Planner", partial(Planner, most_trials=2))
     chosen = fit("starter", max_size="4MB", directions=["de-en"], out=tmp_path / "best").chosen
     [scored] = evaluate(chosen.path, real_data / "tatoeba/de-en", directions=["de-en"])
     assert chosen.bytes <= 4_000_000 and scored.bleu >= 32

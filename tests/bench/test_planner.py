@@ -88,5 +88,5 @@ def test_sizes_are_exact(size, expected):
 
 @pytest.mark.parametrize("size", ["", "0MB", "-4MB", "4,5MB", "4ms", "MB", "1e9", "nan", "0.1", 0])
 def test_a_size_that_is_none_is_refused(size):
-    with pytest.raises(EdwardError, match=r"--max-size cannot be(?s:.*)such as 4MB"):
+    with pytest.raises(EdwardError, match=r"`max_size` cannot be(?s:.*)such as 4MB"):
         read_budget(size, None, None)

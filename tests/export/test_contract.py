@@ -105,19 +105,21 @@ def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
 
 
 @each_in_fp32
-def test_a_graph_with_a_wrong_direction_or_no_psi_fails_the_gate(exact, tiny_checkpoint):
-    def passes(bundle, checkpoint):
-        return Validator(checkpoint, Sample("", checkpoint.sample)).run(bundle).passed
+def test_a_wrong_direction_no_psi_or_other_routing_fails_the_gate(exact, tiny_checkpoint):
+    """Changing the reference instead of the graph parts them as far, and needs no conversion."""
 
-    checkpoint, manifest = load_checkpoint(tiny_checkpoint), exact.manifest
-    assert passes(exact, checkpoint)
-    swapped = structs.replace(manifest, directions=manifest.directions[::-1])
-    assert not passes(Bundle(exact.path, swapped), checkpoint)
-    # This graph is also what an export that forgot ψ would make of weights that are ψ times larger.
-    for name, weight in checkpoint.model.named_parameters():
-        if name.endswith(".down"):
-            weight *= (checkpoint.model.config.widths[-1] / WIDTH) ** 0.5
-    assert not passes(exact, checkpoint)
+    def failures(ending="", factor=1, bundle=exact):
+        checkpoint = load_checkpoint(tiny_checkpoint)
+        for name, weight in checkpoint.model.named_parameters():
+            weight *= factor if name.endswith(ending) else 1
+        return Validator(checkpoint, Sample("", checkpoint.sample)).run(bundle).failures
+
+    assert not failures()
+    swapped = structs.replace(exact.manifest, directions=exact.manifest.directions[::-1])
+    assert failures(bundle=Bundle(exact.path, swapped))
+    assert failures(".down", (64 / WIDTH) ** 0.5)  # No ψ.
+    frozen = failures("router.score.weight", 0)  # Every token goes to the same experts.
+    assert any(failure.startswith("logits within") for failure in frozen)
 
 
 @each_target

@@ -15,18 +15,9 @@ from edward_runtime.bundle.manifest import RosterDefaults
 
 def test_the_dials_reach_the_name_manifest_readme_and_gate(edward, few_sentences):
     flags = "--max-experts 1 --alpha 0.3 --roe 3 --roe-temperature 0.5,0.25 --shortlist 1024"
-    common = [
-        "export",
-        "starter",
-        "--width",
-        64,
-        "--precision",
-        "fp32",
-        "--routing",
-        "dense",
-        "--json",
-    ]
-    [result] = edward(*common, *flags.split(), "--validate-on", few_sentences).json["bundles"]
+    flags += " --width 64 --precision fp32 --routing dense --json"
+    run = edward("export", "starter", *flags.split(), "--validate-on", few_sentences)
+    [result] = run.json["bundles"]
     name = "starter-64-onnx-fp32-dense-experts1-alpha0.3-roe3-t0.5_0.25-shortlist1024"
     assert result["path"] == str(Path("bundles", name))
     manifest = Bundle.open(result["path"]).manifest

@@ -8,7 +8,6 @@ import numpy as np
 from edward_bench.fitting.budget import Costs
 from edward_bench.fitting.recipes import Prospect, Recipe
 
-_ENOUGH_THAT_FIT, _MOST_TRIALS = 4, 16
 _DOUBT = 1.02  # What is forecast to miss by less than this is tried all the same.
 _BENEFIT_OF_DOUBT = 0.85  # For a kind of bundle of which none has been timed.
 
@@ -24,6 +23,8 @@ class _Trial:
 class Planner:
     untried: list[Prospect]
     budget: Costs
+    enough_that_fit: int = 4
+    most_trials: int = 16
     _trials: list[_Trial] = field(default_factory=list)
     _unbuilt: list[Recipe] = field(default_factory=list)
 
@@ -31,15 +32,15 @@ class Planner:
         """The best that may fit or, failing that, one that may come nearer than any so far."""
         passed = [trial.costs.strain(self.budget) for trial in self._trials if trial.passed]
         fitting = sum(strain <= 1 for strain in passed)
-        if len(self._trials) + len(self._unbuilt) >= _MOST_TRIALS or not self.untried:
+        if len(self._trials) + len(self._unbuilt) >= self.most_trials or not self.untried:
             return None
         strains = {each: self._forecast(each).strain(self.budget) for each in self.untried}
         hopeful = [each for each, strain in strains.items() if strain <= _DOUBT]
-        if fitting >= _ENOUGH_THAT_FIT:  # But the guesses of what each cut loses may be wrong.
+        if fitting >= self.enough_that_fit:  # But the guess of what a cut loses may be wrong.
             tried = {cut for trial in self._trials for cut in _cuts(trial.prospect)}
             hopeful = [each for each in hopeful if not _cuts(each) <= tried]
         # With half the trials or the time gone, any bundle that fits is worth more than the best.
-        desperate = not fitting and (hurried or len(self._trials) >= _MOST_TRIALS // 2)
+        desperate = not fitting and (hurried or len(self._trials) >= self.most_trials // 2)
         if hopeful and not desperate:
             return min(hopeful, key=lambda each: (each.loss, each.least_bytes))
         safest = min(strains, key=lambda each: (strains[each], each.work, each.least_bytes))
