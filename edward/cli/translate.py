@@ -73,9 +73,7 @@ class Translate(DialFlags, Command):
             raise EdwardError("stdin is closed.\nName a file with --input.")
         if self.output is None and sys.__stdout__ is None:
             raise EdwardError("stdout is closed.\nName a file with --output.")
-        refuse_overwriting(
-            self.output or 1, self.input or 0, self.glossary, self.tune_on, self.model
-        )
+        refuse_overwriting(self.output or 1, self.input or 0, self.glossary, self.tune_on)
 
 
 class _Source:

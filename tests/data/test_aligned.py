@@ -39,6 +39,15 @@ def test_only_the_files_own_ending_ends_a_line(write, read):
     assert read("c").pairs == [("a\x85b\u2028c\rd\te", "f")]
 
 
+def test_blank_lines_at_one_side_s_end_are_no_fault_unless_they_hide_one(write, read):
+    write("c.de", "a\nb\nc\n\n \n")
+    write("c.en", "A\nB\nC")
+    assert read("c").pairs == [("a", "A"), ("b", "B"), ("c", "C")]
+    write("c.en", "A\nC\n\n")
+    with pytest.raises(EdwardError, match="5 lines but"):
+        read("c")
+
+
 def test_misaligned_sides_are_refused_with_both_counts_and_the_place(write, read):
     lines = ["x" * (1 + number * 37 % 90) + "\n" for number in range(1200)]
     write("c.de", "".join(lines))

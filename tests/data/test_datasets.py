@@ -85,6 +85,13 @@ def test_a_broken_line_is_refused(line, message, read):
         read("c.jsonl", '{"de": "Ja", "en": "Yes"}\n' + line)
 
 
+def test_an_array_of_arrays_is_a_table(read):
+    assert read("c.json", json.dumps([["en", "de"], PAIR[::-1]])).pairs == [PAIR]
+    assert read("c.json", json.dumps([PAIR]), columns=("de", "en")).pairs == [PAIR]
+    with pytest.raises(EdwardError, match="not a list of texts"):
+        read("c.json", json.dumps([PAIR, [PAIR, PAIR]]))
+
+
 def test_an_array_may_be_longer_than_a_line_may(read):
     pairs = [(f"{n:ü>200}", f"[{n}],") for n in range(6000)]
     content = json.dumps([{"de": de, "en": en} for de, en in pairs], ensure_ascii=False)

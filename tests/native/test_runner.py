@@ -83,6 +83,7 @@ def test_a_line_is_answered_before_the_next_is_written(built):
         ([TINY, "--direction=de-en"], b"eins\n\xc0\x80\n", "line 2 of the input is not"),
         ([TINY, "--direction=de-en"], b"a" * 3_000_000, "line 1 of the input is longer than"),
         ([TINY, "--direction=de-en"], "eins\n".encode("utf-16-le"), "line 1 .* zero byte"),
+        ([TINY, "--direction=de-en"], b"a\nb\nc\0\n\0d\0\n\0", "line 4 .* zero byte"),
         ([TINY, "--direction=de-en"], "eins".encode("utf-16")[:-1], "line 1 .* not UTF-16LE"),
         ([TINY, "--direction=de-en", "--encoding=cp1252"], b"a\n\x81", "line 2 .* not cp1252"),
         ([TINY, "--direction=de-en", "--encoding=morse"], b"", "the encoding 'morse'"),

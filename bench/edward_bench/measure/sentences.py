@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, repeat, zip_longest
+from itertools import islice, repeat
 from pathlib import Path
 
 from edward.data import samples
 from edward.data.read.corpus import open_corpus
+from edward.data.read.files import File
+from edward.data.read.formats.aligned import aligned_lines
 from edward.progress import Progress
 from edward.starter import sample_sentences
 from edward.store.locations import SAMPLE_CORPUS
@@ -15,7 +17,6 @@ from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
-from edward_runtime.text.lines import read_lines
 
 _MOST_SENTENCES = 1000
 
@@ -43,8 +44,10 @@ class Text:
 def read_text(
     input: Path, references: Path | None, progress: Progress, encoding: str | None = None
 ) -> Text:
-    lines = _lines(input, encoding)
-    pairs = _aligned(input, references, encoding) if references else zip(lines, repeat(""))
+    file = File(input, encoding=encoding)
+    pairs: Iterator[tuple[str, str]] = zip(file.lines(), repeat(""))
+    if references:
+        pairs = aligned_lines(file, File(references, encoding=encoding))
     worded = (pair for pair in pairs if pair[0].strip())
     kept = list(islice(worded, _MOST_SENTENCES))
     if next(worded, None):
@@ -78,24 +81,3 @@ def default_text(bundle: Bundle, direction: str) -> Text:
             "Give some with `input=FILE`."
         )
     return Text([pair.source for pair in own], [pair.target for pair in own])
-
-
-def _aligned(input: Path, references: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
-    """Either file may have more blank lines at its end."""
-    sources, targets, has_surplus = 0, 0, False
-    for source, target in zip_longest(_lines(input, encoding), _lines(references, encoding)):
-        sources, targets = sources + (source is not None), targets + (target is not None)
-        if sources == targets:
-            yield source, target
-        elif (source or target or "").strip():
-            has_surplus = True
-    if has_surplus:
-        raise EdwardError(
-            f"{input} has {sources:,} lines but {references} has {targets:,}.\n"
-            "Give one reference for each line."
-        )
-
-
-def _lines(path: Path, encoding: str | None) -> Iterator[str]:
-    with path.open("rb") as file:
-        yield from read_lines(file, str(path), encoding)

@@ -139,8 +139,8 @@ std::string Input::take_line(size_t end) {
     if (!line.empty() && line.back() == '\r') line.pop_back();
     if (line.size() > kMaxLineBytes) refuse(number_, "is longer than the limit of 1 MB.\nSplit it.");
     if (!is_utf8(line)) refuse(number_, std::string("is not UTF-8") + kNameIt);
-    // UTF-16 without a mark can be valid UTF-8, but not without zero bytes.
-    if (number_ <= 2 && line.find('\0') != std::string::npos) {
+    // UTF-16 without a mark can be valid UTF-8, but a zero byte follows each of its line ends.
+    if (const size_t zero = line.find('\0'); zero == 0 || (number_ == 1 && zero != line.npos)) {
         refuse(number_, std::string("has a zero byte") + kNameIt);
     }
     if (line.find('\n') != std::string::npos) {

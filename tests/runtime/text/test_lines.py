@@ -112,9 +112,10 @@ def test_the_limit_is_exact_and_an_endless_line_is_refused():
         ("Dziękuję\n".encode("cp1250"), "line 1 of notes.txt is not UTF-8"),
         ("Привет\nмир\n".encode("utf-16-le"), "(?s)zero byte.*`encoding`"),
         ("Hello\n".encode("utf-32"), "zero byte"),
+        (b"a\nb\nc\n" + "d\r\n".encode("utf-16-le"), "zero byte"),  # As PowerShell appends.
         ((b"x" * 99 + b"\r") * 20_000 + b"a\nb\n", "line 20,001 of notes.txt ends in LF"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_file_is_refused_rather_than_misread(content, message):
     with pytest.raises(EdwardError, match=message):

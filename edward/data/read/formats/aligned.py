@@ -25,11 +25,7 @@ class AlignedFiles:
         self.language_pairs = set(permutations(self.languages, 2))
 
     def pairs(self, source: str, target: str, dropped: Counter[str]) -> Iterator[Pair]:
-        first, second = self._side(source), self._side(target)
-        for one, other in zip_longest(first.lines(), second.lines()):
-            if one is None or other is None:
-                raise _misaligned(first, second)
-            yield one, other
+        return aligned_lines(self._side(source), self._side(target))
 
     def _side(self, language: str) -> File:
         suffix = choose_label(language, self._languages, self.files[0])
@@ -39,6 +35,18 @@ class AlignedFiles:
                 f"Add a file of the same name that ends in .{language}."
             )
         return self._sides[suffix]
+
+
+def aligned_lines(first: File, second: File) -> Iterator[Pair]:
+    """One file may have more blank lines at its end, if the text of both ends on the same line."""
+    ends_alike = True
+    for one, other in zip_longest(first.lines(), second.lines()):
+        filled = [bool(line and line.strip()) for line in (one, other)]
+        ends_alike = all(filled) if any(filled) else ends_alike
+        if one is not None and other is not None:
+            yield one, other
+        elif not ends_alike:
+            raise _misaligned(first, second)
 
 
 def _misaligned(source: File, target: File) -> EdwardError:

@@ -1,14 +1,15 @@
-"""JSON Lines, or one JSON array of such records."""
+"""JSON Lines, or one JSON array of such records or of a table's rows."""
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import accumulate
+from itertools import accumulate, starmap
 
 from edward.data.read.files import File
 from edward.data.read.formats.dataset import dataset_record
 from edward.data.read.formats.record import MAX_DEPTH, MAX_RECORD_BYTES, Record, too_deep, too_large
+from edward.data.read.formats.table import Row, read_table
 from edward.data.read.layout import Layout
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
@@ -31,19 +32,26 @@ def read(file: File, layout: Layout, progress: Progress) -> Iterator[Record]:
         texts = read_text(stream, name, file.encoding)
         head = _filled("", texts, 1000)
         if opening := _OPENING.match(head):
-            yield from _array(head, opening.end(), texts, decoder, name)
+            entries = _array(head, opening.end(), texts, decoder, name)
+            if head.startswith("[", opening.end()):
+                yield from read_table(starmap(_row, entries), name, layout, progress)
+            else:
+                yield from (_record(entry, where) for entry, _, where in entries)
             return
     for number, line in enumerate(file.lines(), start=1):
         if line.strip():
             where = f"line {number:,} of {name}"
             with _explained(where):
-                yield _record(decoder.decode(line), line, where)
+                yield _record(_shallow(decoder.decode(line), line, where), where)
 
 
 def _array(
     text: str, at: int, more: Iterator[str], decoder: json.JSONDecoder, name: str
-) -> Iterator[Record]:
-    """`text` reaches further past `at` than a record may, so a fault in it is the file's own."""
+) -> Iterator[tuple[object, int, str]]:
+    """Each entry, with its line and its place in words.
+
+    `text` reaches further past `at` than a record may, so a fault in it is the file's own.
+    """
     line, has_more = 1 + text.count("\n", 0, at), True
     while True:
         if has_more and len(text) - at <= _AHEAD:
@@ -59,7 +67,7 @@ def _array(
                 raise
             if not (after := _AFTER_RECORD.match(text, end)):
                 raise ValueError("neither a comma nor the array's end follows it")
-            yield _record(row, text[at:end], where)
+            yield _shallow(row, text[at:end], where), line, where
         if after["end"]:
             return
         line, at = line + text.count("\n", at, after.end()), after.end()
@@ -71,12 +79,18 @@ def _filled(text: str, more: Iterator[str], size: int) -> str:
     return text
 
 
-def _record(row: object, text: str, where: str) -> Record:
-    if _is_too_deep(text):
-        raise too_deep(where)
-    if not isinstance(row, dict):
-        raise ValueError("it is not an object")
-    return dataset_record(row, where)
+def _record(entry: object, where: str) -> Record:
+    with _explained(where):
+        if not isinstance(entry, dict):
+            raise ValueError("it is not an object")
+    return dataset_record(entry, where)
+
+
+def _row(entry: object, line: int, where: str) -> Row:
+    with _explained(where):
+        if not (isinstance(entry, list) and all(isinstance(cell, str | None) for cell in entry)):
+            raise ValueError("it is not a list of texts")
+    return Row(line, [cell or "" for cell in entry])
 
 
 @contextmanager
@@ -98,8 +112,9 @@ def _object(items: list[tuple[str, object]]) -> dict[str, object]:
     return mapping
 
 
-def _is_too_deep(line: str) -> bool:
-    if line.count("{") + line.count("[") <= MAX_DEPTH:
-        return False
-    brackets = re.findall(r"[][{}]", _STRING.sub("", line))
-    return any(depth > MAX_DEPTH for depth in accumulate(1 if b in "[{" else -1 for b in brackets))
+def _shallow(entry: object, text: str, where: str) -> object:
+    if text.count("{") + text.count("[") > MAX_DEPTH:
+        brackets = re.findall(r"[][{}]", _STRING.sub("", text))
+        if max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0) > MAX_DEPTH:
+            raise too_deep(where)
+    return entry

@@ -53,8 +53,9 @@ def read_text(stream: IO[bytes], name: str, encoding: str | None = None) -> Iter
             good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             fault = f"is not {used.name.upper()}.\n{_NAME_IT.format('windows-1252')}"
             raise refusal(used.codec_info.decode(good, "replace")[0], fault) from error
-        # UTF-16 without a mark can be valid UTF-8, but not without zero bytes.
-        if (zero := text.find("\0")) >= 0 and feeds + text.count("\n", 0, zero) < 2:
+        # UTF-16 without a mark can be valid UTF-8, but a zero byte follows each of its line ends.
+        zero = -1 if feeds else text.partition("\n")[0].find("\0")
+        if zero >= 0 or (zero := text.find("\n\0") + 1):
             raise refusal(text[:zero], f"has a zero byte.\n{_NAME_IT.format('utf-16le')}")
         feeds, returns = feeds + text.count("\n"), returns + text.count("\r")
         yield text
