@@ -63,13 +63,20 @@ def overshoot(
         energies[layer] = energies.get(layer, 0) + torch.stack(both)
 
     with ExitStack() as hooks:
-        for name, block in checkpoint.model.named_modules():
-            if isinstance(block, MixtureOfExperts):
-                hook = partial(record, name.removesuffix(".experts"))
-                hooks.enter_context(block.register_forward_pre_hook(hook))
+        for layer, block in mixtures(checkpoint.model).items():
+            hooks.enter_context(block.register_forward_pre_hook(partial(record, layer)))
         for batch in _batches(checkpoint, pairs):
             _read(checkpoint.model, batch, width, dials)
     return {layer: (turned / full).sqrt().item() for layer, (turned, full) in energies.items()}
+
+
+def mixtures(model: Transformer) -> dict[str, MixtureOfExperts]:
+    """By the name of their layer."""
+    return {
+        name.removesuffix(".experts"): module
+        for name, module in model.named_modules()
+        if isinstance(module, MixtureOfExperts)
+    }
 
 
 def _batches(checkpoint: Checkpoint, pairs: Sequence[SamplePair]) -> Iterator[Batch]:

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from edward.store.checkpoint import Checkpoint, load_checkpoint
 from edward.store.locations import RUNS, STARTER
+from edward.store.scratch import cache_folder
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.errors import EdwardError
 
@@ -60,4 +59,4 @@ def _places(bundle: Bundle) -> Iterator[Path]:
 
 
 def _records() -> Path:
-    return user_cache_path("edward") / "exported-checkpoints"
+    return cache_folder() / "exported-checkpoints"

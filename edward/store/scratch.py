@@ -1,13 +1,20 @@
-"""Room on disk for what is too large to keep in memory."""
+"""Room on disk for what is too large to keep in memory, or too slow to make again."""
 
 import os
 import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
+from platformdirs import user_cache_path
+
 from edward_runtime.errors import EdwardError
+
+
+def cache_folder() -> Path:
+    return user_cache_path("edward").resolve()
 
 
 @contextmanager

@@ -6,8 +6,7 @@ import msgspec
 import torch
 
 from edward.data.prepare.batches import Batch
-from edward.evaluate.routing import expert_shares
-from edward.model.experts import MixtureOfExperts
+from edward.evaluate.routing import expert_shares, mixtures
 from edward.model.router import ThresholdRouter
 from edward.model.transformer import Transformer
 
@@ -24,7 +23,7 @@ def thresholds(model: Transformer, directions: Sequence[str]) -> dict[str, dict[
     """τ by direction and layer."""
     columns = {
         layer: block.router.thresholds(model.direction_embedding.weight)
-        for layer, block in _blocks(model).items()
+        for layer, block in mixtures(model).items()
         if isinstance(block.router, ThresholdRouter)
     }
     if not columns:
@@ -37,17 +36,9 @@ def thresholds(model: Transformer, directions: Sequence[str]) -> dict[str, dict[
 
 
 def layer_use(model: Transformer, batches: Sequence[Batch], width: int) -> list[LayerUse]:
-    blocks = _blocks(model)
+    blocks = mixtures(model)
     rows = expert_shares(model, batches, width).tolist() if blocks else []
     return [LayerUse(width, name, _rounded(row)) for name, row in zip(blocks, rows, strict=True)]
-
-
-def _blocks(model: Transformer) -> dict[str, MixtureOfExperts]:
-    return {
-        name.removesuffix(".experts"): module
-        for name, module in model.named_modules()
-        if isinstance(module, MixtureOfExperts)
-    }
 
 
 def _rounded(values: Sequence[float]) -> list[float]:

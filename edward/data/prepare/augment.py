@@ -7,9 +7,9 @@ from random import Random
 from msgspec import Struct
 
 from edward.data.prepare.vocabulary import PLACEHOLDERS
+from edward.data.read.formats.record import Pair
 from edward.model.config import Share
 
-Pair = tuple[str, str]
 Change = Callable[[str, str, Random], Pair]
 
 _WORD = re.compile(r"(?<![\w'’-])\w{2,}(?![\w-])")

@@ -1,4 +1,4 @@
-"""Padding batches to a few shapes, for engines that compile or record one program for each."""
+"""Padding batches to a few shapes, for strategies that compile or record one program for each."""
 
 import torch.nn.functional as F
 from torch import Tensor

@@ -10,24 +10,13 @@ from edward.data.read.formats.record import Pair
 _IDEOGRAPH_OR_SYLLABLE = re.compile("[\u2e80-\ud7ff]")
 
 
-class _PairSet:
-    """Remembers pairs in about 10 bytes each, where a set of their hashes would take 70."""
-
-    def __init__(self) -> None:
-        self._buckets: dict[bytes, bytearray] = defaultdict(bytearray)
-
-    def __contains__(self, key: bytes) -> bool:
-        return key[2:] in self._buckets.get(key[:2], b"")
-
-    def add(self, key: bytes) -> None:
-        self._buckets[key[:2]] += key[2:]
-
-
 class Cleaner:
     """Judges the pairs of one stream in order, and counts in `dropped` those that it rejects."""
 
     def __init__(self, max_length: int, dropped: Counter[str]) -> None:
-        self._max_length, self._dropped, self._kept = max_length, dropped, _PairSet()
+        self._max_length, self._dropped = max_length, dropped
+        # Hashes by their first two bytes: about 10 bytes each, where a set would take 70.
+        self._kept: dict[bytes, bytearray] = defaultdict(bytearray)
 
     def keeps(self, pair: Pair, lengths: Iterable[int]) -> bool:
         """`lengths` are those of its sides, in tokens."""
@@ -35,7 +24,7 @@ class Cleaner:
         if fault := self._fault(key, *sorted(lengths)):
             self._dropped[fault] += 1
         else:
-            self._kept.add(key)
+            self._kept[key[:2]] += key[2:]
         return not fault
 
     def _fault(self, key: bytes, shorter: int, longer: int) -> str | None:
@@ -45,7 +34,7 @@ class Cleaner:
             return "overlong"
         if longer > 3 * shorter + 10:  # "No." may well take six words.
             return "unequal"
-        return "duplicate" if key in self._kept else None
+        return "duplicate" if key[2:] in self._kept[key[:2]] else None
 
 
 def estimate_tokens(text: str) -> int:

@@ -20,9 +20,6 @@ _FALSE_FRIENDS = {"alt", "bin", "del", "min", "mul", "new", "pro", "sid", "str",
 # Their varieties are translated separately, so the variety stays in a direction's name.
 _PLURICENTRIC = {"pt", "sr", "zh"}
 _LONGEST_LABEL = 60
-_UNSPACED_SCRIPTS = ("Hani", "Hira", "Kana", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Yiii")
-UNSPACED = "[ー々" + "".join(rf"\p{{sc={script}}}" for script in _UNSPACED_SCRIPTS) + "]"
-"""For the `regex` module: a character of a script that puts no space between its words."""
 
 
 @lru_cache(maxsize=4096)
@@ -49,14 +46,6 @@ def language_tag(label: str) -> str | None:
 
 def base_language(tag: str) -> str:
     return tag.partition("_")[0]
-
-
-def is_unspaced(language: str) -> bool:
-    """Whether the script that it names, or else its usual one, has no spaces between words."""
-    parts = _parts(language)
-    usual = get_global("likely_subtags").get(parts[0], "").split("_")
-    script = next((part for part in (*parts[1:], *usual) if len(part) == 4), None)
-    return script in (*_UNSPACED_SCRIPTS, "Hans", "Hant", "Jpan")
 
 
 def short_name(tag: str, among: Iterable[str]) -> str:

@@ -9,6 +9,9 @@ from edward.data.read.languages import language_named
 
 _SYNONYMS = {"no": "nb", "tl": "fil"}
 _SAME_SCRIPT = {"Hang": "Kore"}
+_UNSPACED_SCRIPTS = ("Hani", "Hira", "Kana", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Yiii")
+UNSPACED = "[ー々" + "".join(rf"\p{{sc={script}}}" for script in _UNSPACED_SCRIPTS) + "]"
+"""For the `regex` module: a character of a script that puts no space between its words."""
 
 
 class _Parts(NamedTuple):
@@ -49,6 +52,10 @@ def script_of(tag: str) -> str:
     likely = get_global("likely_subtags")
     usual = likely.get(f"{language}_{region}") or likely.get(language, "_")
     return _SAME_SCRIPT.get(script, script) or str(usual.split("_")[1])
+
+
+def is_unspaced(tag: str) -> bool:
+    return script_of(tag) in (*_UNSPACED_SCRIPTS, "Hans", "Hant", "Jpan")
 
 
 def _parts(tag: str) -> _Parts:

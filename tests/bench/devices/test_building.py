@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from edward.progress import SILENT
+from edward.store.scratch import cache_folder
 from edward_bench.devices.android import building, engines, sdk
 from edward_bench.devices.android.building import built_runner
 from edward_bench.devices.android.runner import runner_files
@@ -104,7 +105,7 @@ def test_a_failed_build_shows_its_error_and_is_not_cached(ndk, sources, home, mo
     write(sources / "main.c", "#error a flaw\n")
     with pytest.raises(EdwardError, match=r"(?s)a flaw.*\.log has the whole log"):
         built_runner("onnx", ABI, SILENT)
-    assert [file.suffix for file in (sdk.cache_folder() / "runners").iterdir()] == [".log"]
+    assert [file.suffix for file in (cache_folder() / "runners").iterdir()] == [".log"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ _WORST_SHOWN = 3
 def compare(
     sources: Sequence[str], host: Sequence[str], device: Sequence[str], precision: str
 ) -> Agreement:
-    from edward.evaluate.metrics import chrf  # Brings in torch.
+    from edward.evaluate.metrics import chrf  # sacreBLEU is slow to load.
 
     rows = [Difference(*row) for row in zip(sources, host, device, strict=True)]
     scores = {

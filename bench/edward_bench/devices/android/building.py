@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from edward.progress import Progress
 from edward.store.atomic import locked, staged
+from edward.store.scratch import cache_folder
 from edward_bench.devices.android import engines, sdk
 from edward_bench.devices.android.runner import PROGRAM
 from edward_bench.devices.android.sensors import LEAST_API_LEVEL
@@ -28,7 +29,7 @@ _FAULT = re.compile(r"\berror:|^fatal:|^CMake Error")
 
 def built_runner(target: str, abi: str, progress: Progress) -> Path:
     """The folder of a runner for these sources and this engine. Once built, it needs no tools."""
-    out = sdk.cache_folder() / "runners" / f"{target}-{_fingerprint(abi, engines.identity(target))}"
+    out = cache_folder() / "runners" / f"{target}-{_fingerprint(abi, engines.identity(target))}"
     if (out / PROGRAM).is_file():
         return out
     ndk, cmake = sdk.find_ndk(), _find_cmake()

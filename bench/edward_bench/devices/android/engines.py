@@ -15,7 +15,7 @@ from importlib import metadata
 from pathlib import Path
 
 from edward.progress import Progress
-from edward_bench.devices.android.sdk import cache_folder
+from edward.store.scratch import cache_folder
 from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import require_extra

@@ -1,4 +1,4 @@
-"""Where the user's Android tools are, and where we keep what we make with them."""
+"""Where the user's Android tools are."""
 
 import os
 import re
@@ -48,10 +48,6 @@ def find_build_tool(name: str) -> str | None:
     """`cmake` or `ninja`: from pip, whose folder need not be on PATH, from PATH or from the SDK."""
     from_pip = shutil.which(name, path=sysconfig.get_path("scripts"))
     return from_pip or _program(name, (cmake / "bin" for cmake in _installed("cmake")))
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "edward"
 
 
 def _sdks() -> list[Path]:

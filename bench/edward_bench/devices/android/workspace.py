@@ -9,8 +9,8 @@ from shlex import quote
 from filelock import FileLock, Timeout
 
 from edward.progress import Progress
+from edward.store.scratch import cache_folder
 from edward_bench.devices.android.adb import Link
-from edward_bench.devices.android.sdk import cache_folder
 from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
 

@@ -9,7 +9,7 @@ import regex
 
 from edward.data.read.files import File
 from edward.data.read.formats.record import MAX_DEPTH, MAX_RECORD_BYTES, too_deep, too_large
-from edward.data.read.languages import UNSPACED
+from edward.data.read.varieties import UNSPACED
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.lines import read_text
 
