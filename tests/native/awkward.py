@@ -39,7 +39,7 @@ SCRAPS = [
         "ครับ",
         "-Haus",
     ],
-    *["Das ist gut.", "I know it, Tom.", "Wo ist das Haus?"],
+    *["Das ist gut.", "I know it, Tom.", "Wo ist das Haus?", "\u0301"],
 ]
 
 TERMS = {

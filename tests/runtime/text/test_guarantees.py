@@ -120,6 +120,49 @@ def test_a_term_is_always_translated_as_the_glossary_says(scripted, words, seed)
     assert output.count("basket") == words.count("Warenkorb")
 
 
+@given(
+    st.lists(
+        st.sampled_from(["das", "Haus", "I", "it's", "E-Mail", "ja,", "Jiří", "für"]), min_size=1
+    ),
+    seeds,
+    limits,
+)
+def test_the_shortcut_for_plain_sentences_changes_nothing(scripted, words, seed, limit):
+    translator, text = scripted(unreliable(seed), limit), " ".join(words) + " gut."
+    assert translator.translate(text, "de-en") + " " == translator.translate(f"{text} ", "de-en")
+
+
+@given(st.lists(st.sampled_from(["Özil", "Jiří", "Şahin", "Łukasz"]), unique=True), seeds)
+def test_a_name_keeps_the_letters_that_the_model_lacks(scripted, names, seed):
+    translator = scripted(unreliable(seed), vocabulary="no_bytes.model")
+    output = translator.translate(f"Ask {' or '.join(names)} now.", "en-de")
+    assert all(output.count(name) == 1 for name in names)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["", "0", "7", "12"]), st.integers(1, 999)), max_size=4),
+    st.sampled_from([" mg", "mg", " ml", " mcg", " IU", " g"]),
+    seeds,
+)
+def test_a_dose_keeps_its_value_and_its_unit(scripted, doses, unit, seed):
+    text = " and ".join(f"give Heparin {whole}.{part}{unit}" for whole, part in doses)
+    found = re.findall(rf"(\d+),(\d+){unit}", scripted(unreliable(seed)).translate(text, "en-de"))
+    assert sorted(found) == sorted((whole or "0", str(part)) for whole, part in doses)
+
+
+@given(st.sampled_from(["&apos;", "&#39;", "&#x27;", "\\'", "\\u0027", "&rsquo;"]), seeds)
+def test_an_escape_changes_nothing_but_the_spelling(scripted, escape, seed):
+    translator, text = scripted(unreliable(seed)), "You can't and won't go."
+    expected = translator.translate(text, "en-de").replace("'", escape)
+    assert translator.translate(text.replace("'", escape), "en-de") == expected
+
+
+@pytest.mark.parametrize("unit", ["a.", "<code>", "<!--", "{", "_a ", ".", "1.", "&#", "[^", "a@"])
+def test_a_line_of_openings_that_never_close_comes_through(scripted, unit):
+    text = f"{unit * 3000} 1.5 *ä"
+    assert scripted(lambda _: "").translate(text, "en-de").replace("1,5", "1.5") == text
+
+
 def test_a_span_may_be_far_longer_than_the_model_can_read(scripted):
     link = "https://example.org/" + "a" * 900_000
     assert scripted(str.upper).translate(f"siehe {link} hier", "de-en") == f"SIEHE {link} HIER"

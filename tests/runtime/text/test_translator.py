@@ -1,11 +1,21 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from threading import Event
 
 import pytest
 
+from edward.inference.opened_model import open_model
+from edward.progress import SILENT
 from edward.starter import sample_sentences
 from edward_runtime import Cancelled, EdwardError, Glossary, Translator
+from edward_runtime.text.loops import until_loop
+
+
+@pytest.fixture(scope="module")
+def starter():
+    opened = open_model("starter", 1, "cpu", SILENT)
+    return opened.translator(opened.widths[-1])
 
 
 def test_a_stream_begins_before_its_sentence_is_finished(scripted):
@@ -57,6 +67,36 @@ def test_what_is_not_text_is_refused_with_its_place(scripted, other):
 def test_a_term_needs_one_line_on_each_side(terms):
     with pytest.raises(EdwardError, match="one line of text"):
         Glossary(terms)
+
+
+def test_the_loop_guard_reads_a_source_that_repeats_itself_only_once(starter):
+    class Source(list):
+        def __iter__(self):
+            self.readings += 1
+            return super().__iter__()
+
+    source, tokens = Source([300] * 60), [300] * 60
+    source.readings = 0
+    assert list(until_loop(tokens, source, starter.search.vocabulary)) == tokens
+    assert source.readings == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("Das ist sch&ouml;n.", r"^That's (nice|beautiful)\.$"),
+        ("Ich habe Herrn Çelik gesehen.", r"saw Mr\. Çelik"),
+        ("Ich bin <i>s</i>ehr müde.", "<i>very</i> tired"),
+        ("* [ ] Ich habe Hunger", r"^\* \[ \] I'm hungry$"),
+        ("Katze — Ich habe einen Hund", "(?i)^cats? — .*dog"),
+        ("Die 2. Tür ist offen.", "second door"),
+        ("Die Schüler:innen sind müde.", "^The students are tired"),
+        ("Ich habe\neinen Hund.", r"^I have\na dog\.$"),
+        ("Nimm 2,5 ml Wasser.", r"2\.5 ml.*water"),
+    ],
+)
+def test_a_weak_model_gets_awkward_text_right(starter, text, pattern):
+    assert re.search(pattern, starter.translate(text, "de-en"))
 
 
 def test_threads_can_share_a_translator(bundle_for):

@@ -11,8 +11,7 @@ const Pattern kOrdinalWithDot("ordinal_with_dot"), kEndsInNumber("ends_in_number
 
 bool Ordinals::are_understood(TextView masked, TextView shown, TextView answer,
                               bool are_hidden) const {
-    const bool keeps_dot = !target_.ordinal_dot && kOrdinalWithDot.search(answer);
-    if (keeps_dot && ordinal_.search(shown)) return false;
+    if (ordinal_.search(shown) && has_foreign_ending(answer)) return false;
     // Without the months, "May 2" would look as if its noun were lost.
     if (source_.months.empty()) return true;
     Words figures;
@@ -21,6 +20,14 @@ bool Ordinals::are_understood(TextView masked, TextView shown, TextView answer,
     const Match last = kEndsInNumber.search(answer);
     const auto spaces = [](TextView text) { return std::count(text.begin(), text.end(), U' '); };
     return !last || (are_hidden ? spaces(answer) >= spaces(shown) : !figures.has(last["figure"]));
+}
+
+bool Ordinals::has_foreign_ending(TextView answer) const {
+    if (!target_.ordinal_dot && kOrdinalWithDot.search(answer)) return true;
+    for (const Match &match : ordinal_.all(answer)) {
+        if (match["ending"] != U"." && !target_.ordinal_endings.has(match["ending"])) return true;
+    }
+    return false;
 }
 
 Text Ordinals::spelled_out(TextView shown) const {

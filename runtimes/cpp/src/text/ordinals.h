@@ -17,6 +17,8 @@ class Ordinals {
     void localise(Line &line, Range passage) const;
 
   private:
+    bool has_foreign_ending(TextView answer) const;
+
     const Language &source_, &target_;
     const Entries pieces_ = source_.pieces();
     const Pattern ordinal_{"ordinal", pieces_}, before_noun_{"ordinal_before_noun", pieces_};

@@ -1,7 +1,9 @@
 """Stopping a model that has begun to repeat itself."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 
 from edward_runtime.text.patterns import Pattern
 from edward_runtime.text.vocabulary import Vocabulary
@@ -13,8 +15,9 @@ _LEAST_ECHO_OF_DIGITS = 16  # A billion is no loop.
 
 
 def without_loop(tokens: list[int], source: Sequence[int], vocabulary: Vocabulary) -> list[int]:
-    # Any loop repeats three tokens in a row, which few outputs do.
-    if len(set(zip(tokens, tokens[1:], tokens[2:], strict=False))) >= len(tokens) - 2:
+    # Any loop has some pair of tokens three times, which few outputs do.
+    pairs = list(pairwise(tokens))
+    if len(pairs) - len(set(pairs)) < 2 or max(Counter(pairs).values()) < 3:
         return tokens
     return list(until_loop(tokens, source, vocabulary))
 

@@ -15,8 +15,7 @@ class Ordinals:
 
     def are_understood(self, masked: str, shown: str, answer: str, are_hidden: bool) -> bool:
         """`masked` is the passage, of which the model was `shown` its numbers or stand-ins."""
-        keeps_dot = _WITH_DOT.re.search(answer) and not self._target.ordinal_dot
-        if keeps_dot and self._ordinal.re.search(shown):
+        if self._ordinal.re.search(shown) and self._has_foreign_ending(answer):
             return False
         # Without the months, "May 2" would look as if its noun were lost.
         figures = self._before_noun.re.findall(masked) if self._source.months else []
@@ -26,6 +25,12 @@ class Ordinals:
         return (
             answer.count(" ") >= shown.count(" ") if are_hidden else last["figure"] not in figures
         )
+
+    def _has_foreign_ending(self, answer: str) -> bool:
+        if _WITH_DOT.re.search(answer) and not self._target.ordinal_dot:
+            return True
+        copied = {match["ending"] for match in self._ordinal.re.finditer(answer)}
+        return bool(copied - {".", *self._target.ordinal_endings})
 
     def spelled_out(self, shown: str) -> str:
         def spell(match: Match) -> str:
