@@ -25,7 +25,9 @@ Punctuation::Punctuation(const Language &source, const Language &target)
 
 Text Punctuation::of_answer(const Text &answer) const {
     if (own_.empty()) return answer;
-    return kAnswerMark.replace(answer, [&](const Match &match) { return localised(match, false); });
+    const Text whole =
+        replaced(answer, U"\u0e4d\u0e32", U"\u0e33");  // A Thai vowel, as it is split.
+    return kAnswerMark.replace(whole, [&](const Match &match) { return localised(match, false); });
 }
 
 Text Punctuation::carry(const Line &line, Range stretch, size_t passage_end) const {

@@ -22,6 +22,7 @@ class Punctuation:
         """Vocabularies fold "，" into ",", so that a model cannot write the right mark."""
         if not self._own:
             return answer
+        answer = answer.replace("\u0e4d\u0e32", "\u0e33")  # They also split this Thai vowel.
         return _ANSWER_MARK.re.sub(lambda match: self._localised(match, False), answer)
 
     def carry(self, line: Line, start: int, end: int, passage_end: int) -> str:
