@@ -1,6 +1,7 @@
 """`edward translate`, as a function."""
 
 from collections.abc import Callable, Iterable, Iterator
+from operator import length_hint
 from pathlib import Path
 
 from edward.data.read.layout import Layout
@@ -68,7 +69,7 @@ def _chunks(lines: Iterable[str], is_ready: Callable[[], bool]) -> Iterator[list
     chunk, characters = [], 0
     for line in lines:
         chunk.append(line)
-        characters += len(line)
+        characters += length_hint(line)  # What is no text is refused with its chunk.
         if len(chunk) == _MOST_LINES or characters >= _MOST_CHARACTERS or not is_ready():
             yield chunk
             chunk, characters = [], 0

@@ -101,6 +101,11 @@ def test_a_bad_glossary_is_refused(edward, command, table, message):
     assert message in run.err
 
 
+def test_a_missing_line_is_named(bundle_for):
+    with pytest.raises(TypeError, match="text 2 is of type NoneType"):
+        list(translate(bundle_for(), ["Ja", None], direction="de-en"))
+
+
 def test_the_benchmark_scores_each_kind_of_input(bundle_for, tmp_path, capsys):
     for language, sentence in {"de": "Ich bin hier.", "en": "I am here."}.items():
         (tmp_path / f"test.{language}").write_text(f"{sentence}\n" * 5)
