@@ -5,7 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import create_autospec
 
 import coremltools as ct
 import numpy as np
@@ -305,25 +305,26 @@ def test_a_damaged_package_is_refused(starter, damage, words, monkeypatch, tmp_p
 
 
 @pytest.fixture
-def mac(starter, monkeypatch, tmp_path):
-    """coremltools' Python as it is on macOS, over a stand-in for its native library."""
+def mac(starter, monkeypatch):
+    """Stand-ins, with their real signatures, for the two calls that only macOS can answer."""
     evaluator, compiled = Evaluator(open_package(starter())), []
 
-    class Proxy:
-        def __init__(self, path, units, function, hints, asset):
-            assert (Path(path).name, units) == ("model.mlmodelc", "CPU_AND_GPU")
-            program = evaluator.open(function)
-            self.predict, self.newState = program.predict, program.make_state
+    def compile_model(package, destination):
+        compiled.append(package)
+        return shutil.copytree(package, destination)
 
-        @staticmethod
-        def compileModel(package):
-            compiled.append(package)
-            return shutil.copytree(package, tmp_path / f"compiled-{len(compiled)}")
+    def load(path, units, function):
+        assert Path(path).is_dir()
+        assert (Path(path).name, units.name) == ("model.mlmodelc", "CPU_AND_GPU")
+        program, model = evaluator.open(function), create_autospec(real_model, instance=True)
+        model.predict.side_effect = program.predict
+        model.make_state.side_effect = program.make_state
+        return model
 
-    monkeypatch.setitem(sys.modules, "coremltools.libcoremlpython", Mock(_MLModelProxy=Proxy))
-    monkeypatch.setattr(ct.models._compiled_model, "_MLModelProxy", Proxy)
-    for module in (ct.models._compiled_model, ct.models.utils):
-        monkeypatch.setattr(module, "_macos_version", lambda: (15, 1))
+    real_model = ct.models.CompiledMLModel
+    compiler = create_autospec(ct.utils.compile_model, side_effect=compile_model)
+    monkeypatch.setattr(ct.utils, "compile_model", compiler)
+    monkeypatch.setattr(ct.models, "CompiledMLModel", create_autospec(real_model, side_effect=load))
     monkeypatch.setattr(native.platform, "mac_ver", lambda: ("15.1",))
     return compiled
 

@@ -141,17 +141,17 @@ def test_the_delegation_is_measured(int8):
 @pytest.mark.parametrize("kind", ["CUSTOM", "STABLEHLO_SORT"])
 def test_an_operator_without_a_built_in_kernel_is_refused(fp32, kind):
     model = read(fp32)
-    litert._check_operators(model, tflite_runtime=True)
+    litert.check_operators(model, tflite_runtime=True)
     model.operatorCodes.append(
         schema.OperatorCodeT(builtinCode=getattr(schema.BuiltinOperator, kind))
     )
     with pytest.raises(EdwardError, match=kind):
-        litert._check_operators(model, tflite_runtime=False)
+        litert.check_operators(model, tflite_runtime=False)
 
 
 def test_an_operator_too_new_for_tflite_runtime_is_refused(int8):
     with pytest.raises(EdwardError, match="without --tflite-runtime"):
-        litert._check_operators(read(int8), tflite_runtime=True)
+        litert.check_operators(read(int8), tflite_runtime=True)
 
 
 @pytest.mark.parametrize("kept", [0, 3, 1000])

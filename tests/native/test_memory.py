@@ -41,27 +41,27 @@ def written(folder, contents):
     return folder
 
 
-def with_one_value_changed(document, chance):
-    if not isinstance(document, dict | list) or not document or chance.random() < 0.1:
-        return chance.choice(ODD_VALUES)
+def with_one_value_changed(document, random):
+    if not isinstance(document, dict | list) or not document or random.random() < 0.1:
+        return random.choice(ODD_VALUES)
     copy = document.copy()
-    key = chance.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
-    copy[key] = with_one_value_changed(copy[key], chance)
+    key = random.choice(list(copy) if isinstance(copy, dict) else range(len(copy)))
+    copy[key] = with_one_value_changed(copy[key], random)
     return copy
 
 
-def scratched(content, chance):
-    start, size = chance.randrange(len(content)), chance.choice([1, 400])
-    return (content[:start] + chance.randbytes(size) + content[start + size :])[: len(content)]
+def scratched(content, random):
+    start, size = random.randrange(len(content)), random.choice([1, 400])
+    return (content[:start] + random.randbytes(size) + content[start + size :])[: len(content)]
 
 
-def damaged(bundle, chance):
+def damaged(bundle, random):
     """Mostly its hashes are made to fit, so that the damage gets past them."""
     contents, manifest = unsealed(bundle)
-    if chance.random() < 0.2:
+    if random.random() < 0.2:
         contents = sealed(contents, manifest)
-        name = chance.choice([*["manifest.json"] * 6, *sorted(contents)])
-        return contents | {name: scratched(contents[name], chance)}
+        name = random.choice([*["manifest.json"] * 6, *sorted(contents)])
+        return contents | {name: scratched(contents[name], random)}
     keys = ["graphs"] * 6 + [
         "limits",
         "directions",
@@ -70,17 +70,17 @@ def damaged(bundle, chance):
         "shortlist",
         "engine",
     ]
-    name = chance.choice([*keys, *["text.json"] * 3, *sorted(contents)])
+    name = random.choice([*keys, *["text.json"] * 3, *sorted(contents)])
     if name in keys:
-        manifest[name] = with_one_value_changed(manifest.get(name), chance)
+        manifest[name] = with_one_value_changed(manifest.get(name), random)
     elif name == "text.json":
         contents[name] = json.dumps(
-            with_one_value_changed(json.loads(contents[name]), chance)
+            with_one_value_changed(json.loads(contents[name]), random)
         ).encode()
-    elif name.endswith(".bin") and chance.random() < 0.7:
-        contents[name] = scratched(contents[name], chance)
+    elif name.endswith(".bin") and random.random() < 0.7:
+        contents[name] = scratched(contents[name], random)
     else:
-        contents[name] = contents[name][: chance.randrange(len(contents[name]))]
+        contents[name] = contents[name][: random.randrange(len(contents[name]))]
     return sealed(contents, manifest)
 
 

@@ -39,7 +39,7 @@ def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) 
 
     progress.status("measuring what XNNPACK takes")
     model = flatbuffer.parse(path.read_bytes())
-    _check_operators(model, spec.tflite_runtime)
+    check_operators(model, spec.tflite_runtime)
     delegation = measure_delegation(model)
     if spec.tflite_runtime:  # The one in 2.14 takes less, and is not here to be asked.
         delegation = structs.replace(delegation, backend=f"LiteRT's {delegation.backend}")
@@ -53,7 +53,7 @@ def _buckets(max_length: int) -> tuple[int, ...]:
     return (*(bucket for bucket in _SHORT_BUCKETS if 4 * bucket <= max_length), max_length)
 
 
-def _check_operators(model: flatbuffer.Model, tflite_runtime: bool) -> None:
+def check_operators(model: flatbuffer.Model, tflite_runtime: bool) -> None:
     # StableHLO's operators have built-in numbers, but few have a kernel.
     names = flatbuffer.operator_names(model)
     if foreign := sorted({name for name in names if name.startswith(("CUSTOM", "STABLEHLO"))}):
