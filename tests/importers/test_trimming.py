@@ -1,7 +1,9 @@
 """`--trim-vocabulary`, for each kind of vocabulary."""
 
 import math
+from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +14,7 @@ from edward.store.locations import SAMPLE_CORPUS
 from edward.translate import translate
 from edward_export import Gate, export, pipeline, validate
 from edward_export.variant.trimming import trim
-from edward_export.variant.usage import read_usage
+from edward_export.variant.usage import dispensable, read_usage
 from edward_runtime import Translator
 
 LINES = {
@@ -71,6 +73,15 @@ def test_a_trimmed_bundle_is_smaller_exact_and_can_be_validated_again(
     assert trimmed.bytes < whole.bytes
     verdict = validate(trimmed.path, corpus=few_pairs / "train", gate=Gate(min_chrf=0))
     assert verdict.passed and verdict.identical_fraction == 1
+
+
+@pytest.mark.parametrize("tokens", [5_000, 200_000])
+def test_new_text_like_the_corpus_misses_about_the_share_that_is_allowed(tokens):
+    zipf_v = 1 / np.arange(1, 20_001) ** 1.3
+    zipf_v /= zipf_v.sum()
+    used = Counter(np.random.default_rng(0).choice(len(zipf_v), tokens, p=zipf_v).tolist())
+    dropped = dispensable(range(len(zipf_v))[::-1], used, most_missed=0.005)
+    assert not used.keys() & dropped and zipf_v[dropped].sum() == pytest.approx(0.005, rel=0.4)
 
 
 def test_a_small_corpus_keeps_enough_pieces_for_other_text(few_pairs, tmp_path):

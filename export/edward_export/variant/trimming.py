@@ -13,31 +13,30 @@ from edward.data.read.corpus import SamplePair
 from edward.evaluate.metrics import chrf
 from edward.inference.reference import reference_search
 from edward.store.checkpoint import Checkpoint, vocabulary_files, with_weights
-from edward_export.variant.usage import Usage, rest_needed
+from edward_export.variant.usage import Usage, dispensable
 from edward_runtime.search.search import length_batches
 from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
 _BY_TARGET_PIECE = ("embedding.tokens", "embedding.untied", "embedding.bias")
 _BY_SOURCE_PIECE = "embedding.source_tokens"
-# The shares of tokens to try going without. A hundredth of them costs 0.7 to 2 chrF.
-_MISSED_FOR_A_CHRF = (0.005, 0.002, 0.0005)
+_MISSED_FOR_A_CHRF = 0.003  # Of the tokens. Going without a hundredth of them costs 0.7 to 2 chrF.
+_SHARES_DROPPED = (1, 0.5, 0.25)
 _MOST_TRANSLATED = 300
 
 
 def trim(
     checkpoint: Checkpoint, usage: Usage, unseen: Sequence[SamplePair], max_chrf_loss: float
 ) -> Checkpoint:
-    """The model with the pieces of `usage`, and more until it translates `unseen` as well.
+    """The model with the pieces that text like `usage` needs, and more until `unseen` is as good.
 
     It aims at half of the loss that is allowed, since other text may lose more.
     """
     by_direction: dict[str, list[SamplePair]] = {}
     for pair in unseen:
         by_direction.setdefault(pair.direction, []).append(pair)
-    others = [Usage.of(checkpoint.vocabulary, pairs) for pairs in by_direction.values()]
     least = [(own, _chrf(checkpoint, own) - max_chrf_loss / 2) for own in by_direction.values()]
-    for missed in _MISSED_FOR_A_CHRF:
-        trimmed = _covering(checkpoint, usage, others, missed * max_chrf_loss)
+    for share in _SHARES_DROPPED:
+        trimmed = _covering(checkpoint, usage, _MISSED_FOR_A_CHRF * max_chrf_loss, share)
         if all(_chrf(trimmed, pairs) >= score for pairs, score in least):
             return trimmed
     return checkpoint
@@ -57,37 +56,30 @@ def _chrf(checkpoint: Checkpoint, pairs: Sequence[SamplePair]) -> float:
     return chrf(outputs, targets)
 
 
-def _covering(
-    checkpoint: Checkpoint, usage: Usage, others: Sequence[Usage], most_missed: float
-) -> Checkpoint:
-    """With the commonest other pieces, until text like `usage` or `others` misses few tokens."""
+def _covering(checkpoint: Checkpoint, usage: Usage, most_missed: float, share: float) -> Checkpoint:
+    """Without this share of the pieces that text like `usage` can spare, the rarest first."""
     whole = checkpoint.vocabulary
     cutters = [segmenter.serialized for segmenter in whole.segmenters]
 
-    def kept(
-        table: bytes, cut_by: Sequence[bytes], used: Counter[int], other: Sequence[Counter[int]]
-    ) -> set[str]:
+    def kept(table: bytes, cut_by: Sequence[bytes], used: Counter[int]) -> set[str]:
         models = [ModelProto.FromString(each) for each in cut_by or [table]]
-        spellings, needed = _spellings(table), _essential(table, whole)
-        needed.update(spellings[token] for token in used)
+        spellings, essential = _spellings(table), _essential(table, whole)
         # SentencePiece scores a piece by how common it was in the model's own training text.
         score = {entry.piece: entry.score for model in models for entry in model.pieces}
-        rest = [token for token, piece in enumerate(spellings) if piece not in needed]
-        rest.sort(key=lambda token: -score.get(spellings[token], -math.inf))
-        needed.update(spellings[at] for at in rest[: rest_needed(rest, used, other, most_missed)])
+        ranked = [token for token, piece in enumerate(spellings) if piece not in essential]
+        ranked.sort(key=lambda token: score.get(spellings[token], -math.inf))
+        spare = dispensable(ranked, used, most_missed)
+        needed = set(spellings) - {spellings[at] for at in spare[: round(share * len(spare))]}
         if any(model.trainer_spec.model_type == TrainerSpec.BPE for model in models):
             # Merging reaches a piece only by way of its parts.
             needed |= {p[i:j] for p in needed for j in range(len(p) + 1) for i in range(j)}
         return needed
 
     if whole.source_serialized is None:
-        both = kept(whole.serialized, cutters, usage.targets, [each.targets for each in others])
+        both = kept(whole.serialized, cutters, usage.targets)
         return _keeping(checkpoint, both, both)
-    return _keeping(
-        checkpoint,
-        kept(whole.source_serialized, cutters[:1], usage.sources, [o.sources for o in others]),
-        kept(whole.serialized, cutters[1:], usage.targets, [o.targets for o in others]),
-    )
+    sources = kept(whole.source_serialized, cutters[:1], usage.sources)
+    return _keeping(checkpoint, sources, kept(whole.serialized, cutters[1:], usage.targets))
 
 
 def trimmed_like(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Checkpoint:

@@ -26,13 +26,6 @@ class Usage:
         if self.vocabulary.is_shared:
             self.targets = self.sources
 
-    @classmethod
-    def of(cls, vocabulary: Vocabulary, pairs: Sequence[SamplePair]) -> "Usage":
-        usage = cls(vocabulary)
-        for pair in pairs:
-            usage.add(pair.source, pair.target)
-        return usage
-
     def add(self, source: str, target: str) -> None:
         counters = self.sources, self.targets
         for side, text, counts in zip(self._sides, (source, target), counters, strict=True):
@@ -71,18 +64,16 @@ def read_usage(
     return usage
 
 
-def rest_needed(
-    rest: Sequence[int], used: Counter[int], others: Sequence[Counter[int]], most_missed: float
-) -> int:
-    """How many of the unused ids `rest` to keep, from the first on, for new text to miss little.
+def dispensable(rarest_first: Sequence[int], used: Counter[int], most_missed: float) -> list[int]:
+    """The unused ids, for as far as new text like the corpus misses at most this share of tokens.
 
-    What new text like the corpus misses is told by the pieces that it has only once (Good, 1953).
+    Among some pieces, new text needs unused ones as often as the corpus has one only once
+    (Good, 1953).
     """
-    once = Counter(token for token, count in used.items() if count == 1)
-    needed = 0
-    for counts, tokens in ((once, used.total()), *((other, other.total()) for other in others)):
-        kept, allowed = len(rest), most_missed * tokens
-        while kept and (allowed := allowed - counts[rest[kept - 1]]) >= 0:
-            kept -= 1
-        needed = max(needed, kept)
-    return needed
+    unused, allowed = [], most_missed * used.total()
+    for token in rarest_first:
+        if (allowed := allowed - (used[token] == 1)) < 0:
+            break
+        if not used[token]:
+            unused.append(token)
+    return unused
