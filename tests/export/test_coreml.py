@@ -64,11 +64,11 @@ def operations(model, kind=None):
 
 def median_error(actual, expected, steps, vocabulary):
     """On random tokens, with the rows forked and reordered. A flipped router is an outlier."""
-    chance, errors, rows = np.random.default_rng(0), [], [0]
+    random, errors, rows = np.random.default_rng(0), [], [0]
     for _ in range(steps):
-        token_b = chance.integers(4, vocabulary, len(rows))
+        token_b = random.integers(4, vocabulary, len(rows))
         errors.append(np.abs(actual.step(token_b) - expected.step(token_b)).max())
-        rows = chance.integers(0, len(rows), 2)
+        rows = random.integers(0, len(rows), 2)
         actual.select(rows), expected.select(rows)
     assert np.isfinite(errors).all()
     return np.median(errors[steps // 2 :])

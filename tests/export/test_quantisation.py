@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 
 from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
-from edward_export.quantise.calibration_text import write_calibration_text
+from edward_export.quantise.calibration_text import predictions, write_calibration_text
 from edward_export.quantise.gptq import gptq
 from edward_export.quantise.rounding import INT4_GROUP, to_int4, to_int8
 from edward_export.quantise.sensitivity import most_sensitive
@@ -27,6 +29,30 @@ def test_each_row_keeps_its_precision_whatever_the_size_of_the_others(seed, grou
     eight = to_int8(weight_oi)
     error_o = (eight.weight_oi() - weight_oi).abs().amax(dim=1)
     assert (error_o <= 0.501 * eight.scale_og[:, 0]).all()
+
+
+@given(seed=st.integers(0, 1000), pair_safe=st.booleans(), peak=st.floats(6, 40))
+def test_weights_that_marian_rounded_are_not_rounded_again(seed, pair_safe, peak):
+    """It has one scale for a matrix, so few rows reach the top level."""
+    multiplier = 127 / peak
+    weight_oi = (normal(seed, 8, 64).clamp(-2.9, 2.9) * multiplier).round() / multiplier
+    torch.testing.assert_close(to_int8(weight_oi, pair_safe).weight_oi(), weight_oi)
+
+
+@torch.no_grad()
+def test_what_all_words_share_costs_int4_nothing():
+    starter = load_checkpoint("starter")
+    embedding, spec = starter.model.embedding, BundleSpec(64, ("de-en",), precision="int4")
+    plain = cut(starter, replace(spec, precision="fp32"))
+    texts = [write_calibration_text(plain, starter.vocabulary, spec.directions)[0].first(2)]
+    error = (to_int4(embedding.tokens).weight_oi() - embedding.tokens).norm()
+
+    embedding.tokens[:, ::8] += 1
+    embedding.directions[:, ::8] -= embedding.scale
+    variant = cut(starter, spec)
+    table_vd = variant.model.embedding.tokens
+    assert (to_int4(table_vd).weight_oi() - table_vd).norm() <= error
+    assert (predictions(variant, texts) - predictions(plain, texts)).abs().max() < 1e-3
 
 
 @settings(max_examples=10)
@@ -60,7 +86,7 @@ def test_the_matrix_that_loses_most_stays_in_int8():
     weights = {n: w.data for n, w in variant.named_parameters() if n.endswith("output.weight")}
     harmed = "model.encoder.1.attention.output.weight"
     rounded = {name: to_int8(w * (0.5 if name == harmed else 0.99)) for name, w in weights.items()}
-    texts = write_calibration_text(variant, starter.vocabulary)
+    texts = write_calibration_text(variant, starter.vocabulary, ["de-en"])
     assert most_sensitive(variant, rounded, texts, budget=10_000) == {harmed}  # Room for one.
 
 

@@ -15,8 +15,8 @@ from edward.translate import translate
 from edward_export import Gate, export
 from edward_export.spec import BundleSpec
 from edward_export.targets.unbatched import Encode, Step
-from edward_export.variant import rescaling
 from edward_export.variant.cut import cut
+from edward_export.variant.rescaling import measure
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
@@ -94,7 +94,7 @@ def test_a_padded_past_gives_the_same_logits(kind, imported):
     np.testing.assert_allclose(padded_logits(variant), expected_tv, atol=1e-4)
 
 
-def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported, monkeypatch):
+def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported):
     checkpoint = load_checkpoint(imported("t5"))
     loud = replace(checkpoint, model=copy.deepcopy(checkpoint.model))
     for layer in (loud.model.encoder[-1], loud.model.decoder[-1]):
@@ -103,9 +103,7 @@ def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported, monkey
     spec, expected_tv = BundleSpec(64, ("en-de",), "dense"), reference_logits(loud, 64, "en-de")
     np.testing.assert_allclose(padded_logits(cut(loud, spec)), expected_tv, atol=1e-4)
     np.testing.assert_allclose(padded_logits(cut(loud, spec).half()), expected_tv, atol=0.05)
-
-    monkeypatch.setattr(rescaling, "_PEAK", 2.0**40)
-    assert not np.isfinite(padded_logits(cut(loud, spec).half())).all()
+    assert measure(loud, 64).residual_peak ** 2 > torch.finfo(torch.half).max
 
 
 def test_loud_channels_of_the_last_state_are_levelled_for_int8(kind, imported):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from edward.progress import SILENT, Progress
 from edward_export.quantise.calibration_text import write_calibration_text
-from edward_export.quantise.gptq import round_with_gptq
+from edward_export.quantise.gptq import recording, round_with_gptq
 from edward_export.quantise.rounding import INT4_GROUP, Quantised, to_int4, to_int8
 from edward_export.quantise.sensitivity import is_expert, sensitive_matrices
 from edward_export.spec import BundleSpec
@@ -24,8 +24,9 @@ def quantise(
     if not (matrices := _int4_matrices(variant, spec)):
         return round_to_nearest(variant, spec)
     progress.status("calibrating")
-    texts = write_calibration_text(variant, vocabulary)
-    rounded = round_with_gptq(variant, matrices, texts, progress)
+    with recording(matrices) as hessians:
+        texts = write_calibration_text(variant, vocabulary, spec.directions)
+    rounded = round_with_gptq(matrices, hessians, progress)
     progress.status("finding the sensitive matrices")
     for name in sensitive_matrices(variant, rounded, texts, vocabulary):
         del rounded[name]

@@ -6,14 +6,18 @@ No corpus is needed, and the gate's sentences stay unseen.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
+from math import prod
 
 import torch
 from torch import Tensor
 
 from edward_export.variant.cut import Variant
+from edward_runtime.directions import languages_of
 from edward_runtime.text.vocabulary import Vocabulary
 
-_SENTENCES, _LENGTH, _ROUNDS = 96, 14, 2
+# A Hessian needs many more tokens than it has inputs, so a larger model writes more.
+_FEWEST_SENTENCES, _MOST_SENTENCES = 128, 256
+_LENGTH, _ROUNDS, _CHOICES = 20, 4, 8
 
 
 @dataclass(frozen=True)
@@ -27,31 +31,40 @@ class Text:
         return Text(self.direction_1, self.source_bs[:sentences], self.fed_bt[:sentences])
 
 
-def write_calibration_text(variant: Variant, vocabulary: Vocabulary) -> list[Text]:
-    """Translate random pieces, and then the translations, which are more like language."""
-    seeded, directions = torch.Generator().manual_seed(0), len(variant.model.embedding.directions)
-    rounds = max(_ROUNDS, directions)
-    room = variant.model.config.max_length - max(vocabulary.frame_length, vocabulary.opening_length)
-    length = min(_LENGTH, room)
-    shape = (_SENTENCES * _ROUNDS // rounds + 1, length)
-    said, texts = torch.randint(len(vocabulary.source), shape, generator=seeded).tolist(), []
-    for direction in (number % directions for number in range(rounds)):
-        source_bs = torch.tensor([vocabulary.frame(ids, direction) for ids in said])
+def write_calibration_text(
+    variant: Variant, vocabulary: Vocabulary, directions: Sequence[str]
+) -> list[Text]:
+    """Translate random pieces. A translation is more like language, so it is the next source."""
+    config, seeded = variant.model.config, torch.Generator().manual_seed(0)
+    room = config.max_length - max(vocabulary.frame_length, vocabulary.opening_length)
+    rounds = max(_ROUNDS, len(directions))
+    sentences = min(max(config.size, _FEWEST_SENTENCES), _MOST_SENTENCES) // rounds + 1
+    shape, texts = (sentences, min(_LENGTH, room)), []
+    written: dict[str, Tensor] = {}
+    for direction in (number % len(directions) for number in range(rounds)):
+        source, target = languages_of(directions[direction])
+        said_bt = written.pop(source) if source in written else _draw(vocabulary, shape, seeded)
+        source_bs = torch.tensor([vocabulary.frame(ids, direction) for ids in said_bt.tolist()])
         direction_1 = torch.tensor([direction])
         step = _stepper(variant, source_bs, direction_1)
-        tokens = [torch.full((len(said),), token) for token in vocabulary.opening(direction)]
+        tokens = [torch.full((sentences,), token) for token in vocabulary.opening(direction)]
         for token_b in tokens[:-1]:
             step(token_b)
-        for _ in range(length):
-            tokens.append(
-                torch.multinomial(step(tokens[-1]).softmax(-1), 1, generator=seeded)[:, 0]
-            )
+        for _ in range(shape[1]):
+            logit_bk, token_bk = step(tokens[-1]).topk(_CHOICES)
+            choice_b1 = torch.multinomial(logit_bk.softmax(-1), 1, generator=seeded)
+            tokens.append(token_bk.gather(1, choice_b1)[:, 0])
         texts.append(Text(direction_1, source_bs, torch.stack(tokens[:-1], dim=1)))
-        said = torch.stack(tokens[-length:], dim=1).tolist()
-        if not vocabulary.is_shared:
-            spelt = (vocabulary.encode(vocabulary.decode(ids)) or [0] for ids in said)
-            said = [(ids * length)[:length] for ids in spelt]
+        if vocabulary.is_shared:
+            written[target] = torch.stack(tokens[-shape[1] :], dim=1)
     return texts
+
+
+def _draw(vocabulary: Vocabulary, shape: tuple[int, int], seeded: torch.Generator) -> Tensor:
+    """By Zipf's law, since a vocabulary lists its commonest pieces first."""
+    piece_n = torch.tensor(list(vocabulary.source.piece_ids().values()))
+    weight_n = 1 / (torch.arange(len(piece_n)) + 3)
+    return piece_n[torch.multinomial(weight_n, prod(shape), True, generator=seeded)].view(shape)
 
 
 def predictions(variant: Variant, texts: Sequence[Text]) -> Tensor:

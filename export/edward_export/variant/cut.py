@@ -132,5 +132,5 @@ def cut(checkpoint: Checkpoint, spec: BundleSpec) -> Variant:
     folded = copy.deepcopy(model, replacements)
     # Folded blocks have a table by direction, so they take its index.
     folded.set_submodule("direction_embedding", nn.Identity())
-    rescale(folded, measure(checkpoint, spec.width, depth))
+    rescale(folded, measure(checkpoint, spec.width, depth), spec.precision)
     return Variant(folded, spec.shortlist).eval()

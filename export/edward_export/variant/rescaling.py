@@ -1,6 +1,6 @@
-"""Moving powers of two between weights, so that a pretrained model survives fp16 and int8.
+"""Moving scales and offsets between weights, so that a model survives being rounded.
 
-In fp32 the variant computes the same. A model whose values are already in range is left alone.
+The variant predicts the same. A model whose values are already in range keeps its scales.
 """
 
 import math
@@ -57,10 +57,25 @@ def measure(checkpoint: Checkpoint, width: int, depth: int | None = None) -> Mag
     return Magnitudes(max(filter(math.isfinite, peaks)), _rms(state_btd[batch.real_bt]))
 
 
-def rescale(folded: Transformer, magnitudes: Magnitudes) -> None:
+def rescale(folded: Transformer, magnitudes: Magnitudes, precision: str) -> None:
     """In place, once the blocks are folded."""
+    if precision == "int4":
+        _centre_table(folded)
     _shrink_residual(folded, magnitudes.residual_peak)
-    _level_state(folded, magnitudes.state_d)
+    # In four bits the table's own error is the larger, so it takes over less.
+    _level_state(folded, magnitudes.state_d, share=0.3 if precision == "int4" else 0.5)
+
+
+def _centre_table(model: Transformer) -> None:
+    """What all words have in common needs no bits. In T5, that is a third of the table.
+
+    It moves to the directions, which are added to every token. All logits shift alike.
+    """
+    embedding = model.embedding
+    if embedding.source_tokens is None and not model.config.zero_start:
+        mean_d = embedding.tokens.mean(0)
+        embedding.tokens.sub_(mean_d)
+        embedding.directions.add_(mean_d * embedding.scale)
 
 
 def _shrink_residual(model: Transformer, peak: float) -> None:
@@ -80,16 +95,16 @@ def _shrink_residual(model: Transformer, peak: float) -> None:
             norm.eps = config.norm_epsilon * factor**2
 
 
-def _level_state(model: Transformer, state_d: Tensor) -> None:
+def _level_state(model: Transformer, state_d: Tensor, share: float) -> None:
     """A few channels of T5's last state are a hundred times the rest, which int8 then loses.
 
-    The output table takes over half of the excess, as in SmoothQuant (Xiao et al., 2023).
+    The output table takes over a `share` of the excess, as in SmoothQuant (Xiao et al., 2023).
     """
     if not state_d.max() > _OUTLIER * state_d.median() > 0:
         return
     embedding = model.embedding
     excess_d = state_d / _rms(embedding.output_vd).clamp_min(1e-12)
-    factor_d = 2 ** (excess_d / excess_d.median()).sqrt().log2().round().clamp(0, 6)
+    factor_d = 2 ** (share * (excess_d / excess_d.median()).log2()).round().clamp(0, 6)
     is_pre_norm = model.config.norm_placement == "pre"
     last_norm = (
         model.decoder_norm if is_pre_norm else model.decoder[-1].get_submodule("experts_norm")
