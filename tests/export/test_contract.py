@@ -26,6 +26,8 @@ from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.engines import load_backend, runs_natively
 from edward_runtime.search.backend import pad
 
+from .batch_mates import assert_independent_rows
+
 WIDTH = 24  # Of the tiny model: neither the widest nor a trained one.
 # The tests of one target go to one worker, which then converts each bundle once.
 ON = {name: pytest.mark.xdist_group(name) for name in TARGETS}
@@ -102,6 +104,22 @@ def test_fp32_translates_like_the_reference_whatever_its_batch_mates(
     assert together == [translator.translate(line, "de-en", beam) for line in lines]
     options = {"direction": "de-en", "width": WIDTH, "beam": beam}
     assert together == list(translate(tiny_checkpoint, lines, **options))
+
+
+@pytest.mark.parametrize(
+    ("target", "precision"),
+    [
+        pytest.param(name, precision, marks=ON[name])
+        for name, target in TARGETS.items()
+        for precision in target.precisions
+        if precision != "fp32"
+    ],
+)
+def test_a_rounded_bundle_gives_the_same_bits_alone_and_in_a_batch(
+    bundle_for, tiny_checkpoint, target, precision
+):
+    model = (tiny_checkpoint, 64) if precision == "int4" else ()
+    assert_independent_rows(bundle_for(*model, target=target, precision=precision), (1, 3, 6))
 
 
 @each_in_fp32

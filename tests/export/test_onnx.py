@@ -15,7 +15,10 @@ from edward_export import Gate, export, validate
 from edward_export.quantise.rounding import to_int8
 from edward_runtime import EdwardError, Roster, Translator
 from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.engines import load_backend
+
+from .batch_mates import assert_independent_rows
 
 GRAPHS = ("encode", "step")
 
@@ -126,6 +129,29 @@ def test_rows_keep_their_own_history_however_they_are_selected(fp32_backend, sel
         alone = fp32_backend.encode(source_bs[[sentence]], length_b[[sentence]], 0)
         expected_1v = [alone.step(np.array([token])) for token in tokens][-1]
         np.testing.assert_allclose(logits_v, expected_1v[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["int8", "int4"])
+def test_no_padding_or_batch_mate_changes_a_bit(bundle_for, precision):
+    assert_independent_rows(bundle_for(precision=precision), (*range(1, 20), 33, 50))
+
+
+@pytest.mark.parametrize("routing", ["sparse", "dense"])
+def test_int8_has_independent_rows_without_giving_up_batches(bundle_for, routing):
+    assert load_backend(Bundle.open(bundle_for(routing=routing)), 1).takes_batches
+    assert_independent_rows(bundle_for(routing=routing), range(1, 10))
+
+
+@pytest.mark.parametrize("name", ["bundle", "onnx-int4-sparse"])
+def test_a_bundle_with_one_scale_for_a_batch_runs_each_sentence_alone(request, name):
+    assert_independent_rows(request.config.rootpath / "tests/formats/1" / name, range(1, 6))
+
+
+def test_a_roster_averages_over_a_sentences_own_shortlist(bundle_for):
+    noisy = load_search(Bundle.open(bundle_for(shortlist=512)), roster=Roster(2, 1.0))
+    sources = [[300, 400], [500, 600, 700]]
+    [alone_1v], [together_bv] = (list(noisy.force(s, [[]], 0)) for s in (sources[:1], sources))
+    np.testing.assert_array_equal(alone_1v[0], together_bv[0])
 
 
 def test_an_odd_head_size_gets_a_cache_that_is_copied(toy_corpus, tmp_path):

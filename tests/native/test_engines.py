@@ -65,6 +65,14 @@ def test_a_batch_is_translated_as_in_python(library, bundle, options):
         assert native.translate_batch(lines, "de-en", **options) == wanted
 
 
+@each("released", "dense")
+def test_a_sentence_is_the_same_alone_and_in_a_batch(library, bundle):
+    lines = sample_sentences("de-en")[:100]
+    with library.open(bundle) as native:
+        alone = [native.translate(line, "de-en") for line in lines]
+        assert native.translate_batch(lines, "de-en") == alone
+
+
 def test_a_thousand_real_sentences_are_translated_as_in_python(library, bundle_for, real_data):
     lines = (
         gzip.decompress((real_data / "ntrex/test.de.gz").read_bytes()).decode().split("\n")[:1000]

@@ -23,6 +23,9 @@ _POSITION = Port("position", "int64", (1,))
 _WORDS = Port("words", "int64", ("words",))
 
 _OUTPUT_BIAS = "model.embedding.bias"
+# Attention's kernels sum any keys that are left over in another order. The last bit would then
+# depend on a batch's padding, and rounding the activations can make a last bit another word.
+_KEYS_AT_A_TIME = 4
 
 Cache = list[list[Value]]
 
@@ -44,7 +47,7 @@ def _write_encode(lowering: Lowering, folder: Path) -> Graph:
     _cache_outputs(graph, memories, variant.cache_ports("cross", "batch", "source"))
     if variant.words:
         _look_up_words(lowering, graph.input(_WORDS))
-    return graph.save(folder / "encode.onnx")
+    return graph.save(folder / "encode.onnx", source_multiple=_KEYS_AT_A_TIME)
 
 
 def _write_step(lowering: Lowering, folder: Path) -> Graph:
@@ -57,7 +60,7 @@ def _write_step(lowering: Lowering, folder: Path) -> Graph:
         pasts = _as_buffers(graph, pasts, token, position)
     state, presents = lowering.call("state", token, position, *inputs, memories, pasts)
     _step_outputs(graph, variant, _score(lowering, state), presents)
-    return graph.save(folder / "step.onnx", in_place)
+    return graph.save(folder / "step.onnx", in_place=in_place)
 
 
 def _write_roster(variant: RosterVariant, graph: GraphBuilder, folder: Path) -> Graph:

@@ -109,7 +109,7 @@ class GraphBuilder:
             else_branch=self._subgraph(lambda: self.op("Identity", otherwise)),
         )
 
-    def save(self, path: Path, in_place: bool = False) -> Graph:
+    def save(self, path: Path, **traits: Any) -> Graph:
         inputs, outputs = ([_declare(port) for port in p] for p in (self._inputs, self._outputs))
         initializers = list(self._initializers.values())
         model = helper.make_model(
@@ -119,7 +119,7 @@ class GraphBuilder:
             producer_name="edward",
         )
         path.write_bytes(model.SerializeToString())
-        return Graph.of(path.name, self._inputs, self._outputs, in_place=in_place)
+        return Graph.of(path.name, self._inputs, self._outputs, **traits)
 
     def _subgraph(self, build: Callable[[], Value]) -> onnx.GraphProto:
         outer, self._nodes = self._nodes, []

@@ -53,7 +53,8 @@ Graph read_graph(const Json &json) {
             read_ports(json["word_inputs"]),
             read_ports(json["word_outputs"]),
             !read_ports(json["states"]).empty(),
-            json["in_place"].flag(false)};
+            json["in_place"].flag(false),
+            json["source_multiple"] ? json["source_multiple"].integer(1, kMostOfAnything) : 1};
 }
 
 void read_graphs(const Json &json, Manifest &manifest) {
@@ -150,6 +151,7 @@ Manifest Manifest::parse(std::string_view content, const std::string &bundle, co
 
     Manifest manifest;
     manifest.target = json["target"].text();
+    manifest.precision = json["precision"].text();
     manifest.engine_version = read_version(json["engine"]["least_version"]);
     manifest.directions = json["directions"].texts();
     if (manifest.directions.empty()) json["directions"].refuse("is empty");

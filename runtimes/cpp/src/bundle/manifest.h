@@ -25,6 +25,7 @@ struct Graph {
     std::vector<Port> word_inputs, word_outputs;  // A shortlist's, which follow the others.
     bool has_states = false;
     bool in_place = false;
+    int64_t source_multiple = 1;
 
     // A recurrent decoder's pasts, which a step replaces. Attention has none.
     std::vector<Port> cells() const;
@@ -53,7 +54,7 @@ struct Manifest {
     // Refuses one that is damaged, too new, or that does not have the expected hash, if any.
     static Manifest parse(std::string_view content, const std::string &bundle, const char *sha256);
 
-    std::string target, engine_version;
+    std::string target, precision, engine_version;
     std::vector<std::string> directions;
     size_t max_length = 0;
     bool has_buckets = false;

@@ -1,5 +1,6 @@
 // Runs an ONNX bundle with ONNX Runtime.
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 
 #include "engines.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr int64_t kSpareSlots = 16;
 // At a time. More would push the activations out of the processor's cache.
 constexpr int64_t kEncodedTokens = 384;
+constexpr int kProbeRows = 7;  // Kernels take four rows at a time, then two, then one.
 
 // The words of all the sentences' shortlists, in rising order.
 Ids all_words(const std::vector<Source> &sources) {
@@ -50,6 +52,8 @@ struct OnnxBackend : Backend {
     }
 
     std::string name() const override { return "onnxruntime " + onnx_version(); }
+    bool takes_batches() const;
+    size_t batch_tokens() const override { return takes_batches() ? Backend::batch_tokens() : 0; }
     std::unique_ptr<Decoding> encode(const std::vector<Source> &sources,
                                      int direction) const override;
 
@@ -59,6 +63,8 @@ struct OnnxBackend : Backend {
     bool is_recurrent;
     OnnxSession encoder, stepper;
     std::vector<Port> pasts;
+    mutable std::once_flag probed;
+    mutable bool has_independent_rows = false;
 };
 
 // Between steps, only the rows that `select` moves are copied.
@@ -73,6 +79,9 @@ class OnnxDecoding : public Decoding {
         std::iota(sentences_.begin(), sentences_.end(), 0);
         for (const Source &source : sources)
             length_ = std::max<int64_t>(length_, source.ids.size());
+        const int64_t multiple = backend.manifest.encode.source_multiple;
+        const int64_t padded = (length_ + multiple - 1) / multiple * multiple;
+        length_ = std::max(length_, std::min<int64_t>(padded, backend.manifest.max_length));
         encode();
         for (const Port &port : backend.pasts) pasts_.emplace_back(port, rows(), 0);
         presents_ = pasts_;
@@ -105,16 +114,28 @@ class OnnxDecoding : public Decoding {
             memory_rows.push_back(is_there ? place : row);
             sentences.push_back(sentences_[row]);
         }
-        const int64_t filled = backend_.is_recurrent ? 1 : position_;
-        for (PortArray &past : pasts_) past.select(rows, filled, scratch_);
+        for (PortArray &past : pasts_) past.select(rows, filled(), scratch_);
         if (sentences == sentences_) return;
         for (PortArray &memory : memories_) memory.select(memory_rows, length_, scratch_);
         sentences_ = std::move(sentences);
         bind_rows();
     }
 
+    // Appends what the cache holds, row by row.
+    void read_cache(std::vector<float> &cache) {
+        for (int64_t row = 0; row < rows(); ++row) {
+            for (PortArray &past : pasts_) {
+                for (int64_t head = 0; head < past.shape[1]; ++head) {
+                    const float *first = past.row(row) + head * past.shape[2] * past.shape[3];
+                    cache.insert(cache.end(), first, first + filled() * past.shape[3]);
+                }
+            }
+        }
+    }
+
   private:
     int64_t rows() const { return int64_t(sentences_.size()); }
+    int64_t filled() const { return backend_.is_recurrent ? 1 : position_; }
 
     static void bind(OnnxCall &call, PortArray &array) {
         call.bind(array.name, array.values.data(), array.shape);
@@ -154,7 +175,7 @@ class OnnxDecoding : public Decoding {
         for (const Port &port : backend_.manifest.encode.word_outputs)
             word_rows_.emplace_back(port, count, count);
         for (PortArray &array : word_rows_) bind(encode, array), bind(call_, array);
-        if (words.size() == backend_.settings.columns) return;
+        if (words.size() == sources_[0].words.size()) return;
         for (const Source &source : sources_) {
             int column = 0;
             for (const int word : source.words) {
@@ -224,6 +245,36 @@ class OnnxDecoding : public Decoding {
     Ids own_columns_;  // For each sentence, where its words lie among all.
     std::vector<float> logits_, own_logits_, scratch_;
 };
+
+void probe(const OnnxBackend &backend, int first, int count, std::vector<float> &cache) {
+    const Ids words = backend.manifest.shortlist ? Ids{0} : Ids{};
+    Ids tokens(count);
+    std::iota(tokens.begin(), tokens.end(), first);
+    std::vector<Source> sources;
+    for (const int row : tokens) {
+        const size_t length = std::min<size_t>(row + 2, backend.manifest.max_length);
+        sources.push_back({Ids(length, row), words});
+    }
+    OnnxDecoding decoding(backend, sources, 0);
+    for (int step = 0; step < 2; ++step) decoding.step(tokens);
+    decoding.read_cache(cache);
+}
+
+// Whether a sentence gets the same result in a batch as alone. Where activations are rounded, that
+// takes the same bits, which only a trial can show: int4 on AVX2 has a kernel of its own for one
+// row, and older int8 graphs share one scale.
+bool OnnxBackend::takes_batches() const {
+    // A roster's probabilities would be over the words of all the rows.
+    if (manifest.shortlist && manifest.roster) return false;
+    if (manifest.precision == "fp32") return true;
+    std::call_once(probed, [&] {
+        std::vector<float> alone, together;
+        for (int row = 0; row < kProbeRows; ++row) probe(*this, row, 1, alone);
+        probe(*this, 0, kProbeRows, together);
+        has_independent_rows = alone == together;
+    });
+    return has_independent_rows;
+}
 
 std::unique_ptr<Decoding> OnnxBackend::encode(const std::vector<Source> &sources,
                                               int direction) const {

@@ -31,7 +31,7 @@ class Backend {
     virtual ~Backend() = default;
     // What really executes the model, with its version.
     virtual std::string name() const = 0;
-    // The room in a batch; 0 if one would gain nothing, and cost memory and the time to cancel.
+    // The room in a batch; 0 if one would change a translation, or only slow down cancelling.
     virtual size_t batch_tokens() const { return 2048; }
     // The sources outlive the decoding.
     virtual std::unique_ptr<Decoding> encode(const std::vector<Source> &sources,

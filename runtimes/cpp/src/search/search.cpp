@@ -122,7 +122,7 @@ std::vector<Ids> Search::run(const std::vector<Ids> &sentences) const {
 
     // Routings share their cache, so one weighs less than a row of its own.
     const size_t rows = beam * (1 + model.routings / 4);
-    const size_t room = model.backend->batch_tokens();
+    const size_t room = sentences.size() > 1 ? model.backend->batch_tokens() : 0;
     std::vector<Ids> outputs(sentences.size());
     for (size_t first = 0, next = 0; first < by_length.size();) {
         std::vector<Ids> batch;

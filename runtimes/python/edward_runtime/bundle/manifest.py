@@ -36,6 +36,8 @@ class Graph(Struct, frozen=True, omit_defaults=True):
     """What the engine keeps from one call to the next."""
     in_place: bool = False
     """Whether a host may bind one buffer as both a past input and its present output."""
+    source_multiple: Annotated[int, Meta(gt=0)] = 1
+    """Sources are padded to a multiple of this, or to `max_length`, even when alone."""
     word_inputs: tuple[Port, ...] = ()
     word_outputs: tuple[Port, ...] = ()
     """A shortlist's ports, which follow the others and have no batch axis. They are listed apart

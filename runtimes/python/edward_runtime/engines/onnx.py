@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from edward_runtime.bundle.bundle import Bundle, require_version
-from edward_runtime.bundle.manifest import Graph
-from edward_runtime.search.backend import Floats, Ids
+from edward_runtime.bundle.manifest import Graph, Manifest
+from edward_runtime.search.backend import Decoding, Floats, Ids, pad
 
 # How protobuf spells an external tensor's {key: "location", value: ...}, up to the value's length.
 _LOCATION = re.compile(rb"\x0a\x08location\x12(.)", re.DOTALL)
 _OUT_OF_MEMORY = re.compile("to allocate|bad.alloc")
 _SPARE_SLOTS = 16
 _ENCODED_TOKENS = 384  # At a time. More would push the activations out of the processor's cache.
+_PROBE_ROWS = 7  # Kernels take four rows at a time, then two, then one.
 
 Feed = dict[str, NDArray[Any]]
 
@@ -33,7 +35,7 @@ def load(bundle: Bundle, threads: int, noise_plne: Floats | None = None) -> "Onn
     graphs = bundle.manifest.graphs
     step = graphs.roster if graphs.roster and noise_plne is not None else graphs.step
     encode = _Session(bundle, graphs.encode, threads)
-    return OnnxBackend(encode, _Session(bundle, step, threads), noise_plne)
+    return OnnxBackend(bundle.manifest, encode, _Session(bundle, step, threads), noise_plne)
 
 
 class _Session:
@@ -108,13 +110,53 @@ class _Memory:
 class OnnxBackend:
     name = f"onnxruntime {onnxruntime.__version__}"
 
-    def __init__(self, encode: _Session, step: _Session, noise_plne: Floats | None) -> None:
-        self._encode, self._step, self._noise_plne = encode, step, noise_plne
+    def __init__(
+        self, manifest: Manifest, encode: _Session, step: _Session, noise_plne: Floats | None
+    ) -> None:
+        self._manifest, self._noise_plne = manifest, noise_plne
+        self._encode, self._step = encode, step
 
     def encode(
         self, source_bs: Ids, length_b: Ids, direction: int, word_bn: Ids | None = None
+    ) -> Decoding:
+        if len(source_bs) == 1 or self.takes_batches:
+            return self._begin(source_bs, length_b, direction, word_bn)
+        lists = [None] * len(source_bs) if word_bn is None else list(word_bn[:, None])
+        rows = zip(source_bs[:, None], length_b[:, None], lists, strict=True)
+        return _Apart([self._begin(ids[:, : n[0]], n, direction, own) for ids, n, own in rows])
+
+    @cached_property
+    def takes_batches(self) -> bool:
+        """Whether a sentence gets the same result in a batch as alone.
+
+        Where activations are rounded, that takes the same bits, which only a trial can show: int4
+        on AVX2 has a kernel of its own for one row, and older int8 graphs share one scale.
+        """
+        if self._manifest.shortlist and self._noise_plne is not None:
+            return False  # A roster's probabilities would be over the words of all the rows.
+        if self._manifest.precision == "fp32":
+            return True
+        longest = self._manifest.limits.max_length
+        sources = [[row] * min(row + 2, longest) for row in range(_PROBE_ROWS)]
+        alone = [self._cache_after([source]) for source in sources]
+        return np.array_equal(np.concatenate(alone, axis=1), self._cache_after(sources))
+
+    def _cache_after(self, sources: list[list[int]]) -> Floats:
+        source_bs, length_b = pad(sources, 0)
+        word_bn = np.zeros((len(sources), 1), np.int64) if self._manifest.shortlist else None
+        decoding = self._begin(source_bs, length_b, 0, word_bn)
+        for token_b in source_bs.T[:2]:
+            decoding.step(token_b)
+        return decoding.filled_lbhpk
+
+    def _begin(
+        self, source_bs: Ids, length_b: Ids, direction: int, word_bn: Ids | None
     ) -> "_Decoding":
         rows, length = source_bs.shape
+        room = max(0, self._manifest.limits.max_length - length)
+        if padding := min(-length % self._encode.graph.source_multiple, room):
+            source_bs = np.hstack([source_bs, np.zeros((rows, padding), source_bs.dtype)])
+            length += padding
         sizes, column_bn = {"batch": rows, "source": length}, None
         common: Feed = {"direction": np.array([direction], dtype=np.int64)}
         by_sentence: Feed = {
@@ -139,6 +181,27 @@ class OnnxBackend:
         return _Decoding(self._step, _Memory(common, by_sentence, column_bn), self._noise_plne)
 
 
+class _Apart:
+    """A batch whose sentences each run as they would alone."""
+
+    def __init__(self, decodings: list["_Decoding"]) -> None:
+        self._decodings, self._sentence_b = decodings, np.arange(len(decodings))
+
+    def step(self, token_b: Ids) -> Floats:
+        by_sentence = [
+            self._decodings[sentence].step(token_b[self._sentence_b == sentence])
+            for sentence in np.unique(self._sentence_b)
+        ]
+        return np.concatenate(by_sentence)[self._sentence_b.argsort(kind="stable").argsort()]
+
+    def select(self, rows: Ids) -> None:
+        before_b, self._sentence_b = self._sentence_b, self._sentence_b[rows]
+        for sentence in np.unique(self._sentence_b):
+            own_rows = np.flatnonzero(before_b == sentence)
+            kept_rows = rows[self._sentence_b == sentence]
+            self._decodings[sentence].select(own_rows.searchsorted(kept_rows))
+
+
 class _Decoding:
     """Between steps, only the rows that `select` moves are copied."""
 
@@ -161,6 +224,10 @@ class _Decoding:
             {**memory.common, **self._by_sentence, "position": self._position_1}.items()
         )
 
+    @property
+    def filled_lbhpk(self) -> Floats:
+        return self._cache_lbhpk[:, :, :, : self._position_1[0]]
+
     def step(self, token_b: Ids) -> Floats:
         position = self._position_1[0]
         if position == self._cache_lbhpk.shape[3] and not self._is_recurrent:
@@ -182,8 +249,7 @@ class _Decoding:
             self._by_sentence = {name: array[rows] for name, array in self._by_sentence.items()}
         else:
             moved = np.flatnonzero(rows != np.arange(len(rows)))
-            filled_lbhpk = self._cache_lbhpk[:, :, :, : self._position_1[0]]
-            filled_lbhpk[:, moved] = filled_lbhpk[:, rows[moved]]
+            self.filled_lbhpk[:, moved] = self.filled_lbhpk[:, rows[moved]]
             # A beam's hypotheses trade places at most steps, but they share their source.
             if len(moved := np.flatnonzero(self._sentence_b != before_b[: len(rows)])):
                 for array in self._by_sentence.values():
