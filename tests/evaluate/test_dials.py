@@ -167,7 +167,7 @@ def test_evaluate_reports_what_a_cap_keeps_by_language_and_resource_group(edward
     ],
 )
 def test_each_dial_reaches_the_translation(edward, top_2, flags):
-    command = ("translate", top_2, "--direction", "en-de", "--width", 64)
+    command = ("translate", top_2, "--direction", "en-de")
     turned = edward(*command, *flags.split(), stdin=LINES)
     assert turned.status == 0 and turned.out.count("\n") == 12
     assert turned.out != edward(*command, stdin=LINES).out
