@@ -3,7 +3,7 @@
     pip install pymarian sentencepiece
     python tests/importers/make_students.py TATOEBA_DE_EN WORK_FOLDER
 
-The corpus is a folder with train.de.gz and train.en.gz. It takes 12 minutes on one core, and
+The corpus is a folder with train.de.gz and train.en.gz. It takes ten minutes on one core, and
 goes on from where it was stopped.
 """
 
@@ -41,9 +41,9 @@ VOCABULARIES = {
 SHARED, SPLIT = ("vocab.deen.spm",) * 2, ("srcvocab.deen.spm", "trgvocab.deen.spm")
 # The later ones start from the first one's weights.
 STUDENTS = {
-    "shared": (SHARED, f"{SSRU} --tied-embeddings-all --after-batches 7000"),
-    "split": (SPLIT, f"{SSRU} --tied-embeddings --after-batches 1800"),
-    "attention": (SHARED, "--tied-embeddings-all --after-batches 900"),
+    "shared": (SHARED, f"{SSRU} --tied-embeddings-all --after-batches 4000"),
+    "split": (SPLIT, f"{SSRU} --tied-embeddings --after-batches 1200"),
+    "attention": (SHARED, "--tied-embeddings-all --after-batches 500"),
 }
 
 

@@ -1,12 +1,15 @@
 """What an import reads from a model's tags and card, and says about it."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
 
+from edward.data.samples import sample_sentences
 from edward.importers import import_model
-from edward.importers.directions import choose_directions, language_codes
+from edward.importers.check import try_direction
+from edward.importers.directions import Direction, choose_directions, language_codes
 from edward.importers.huggingface.pretrained import embedding_tables
 from edward.importers.refusal import Refusal
 from edward.importers.terms import read_terms
@@ -114,6 +117,15 @@ def test_the_authors_are_read_from_the_card(card, authors, tmp_path):
 def test_the_licence_is_read_from_the_card_or_its_own_file(file, text, licence, tmp_path):
     (tmp_path / file).write_bytes(text.encode())
     assert read_terms(tmp_path).licence == licence
+
+
+@pytest.mark.parametrize("written", ["sr_Cyrl", "sr_Latn"])
+def test_plain_serbian_is_tried_in_the_script_that_the_model_writes(written):
+    vocabulary = SimpleNamespace(encode=list, decode=str)
+    search = SimpleNamespace(vocabulary=vocabulary, longest_source=9)
+    search.run = lambda sources, direction: sample_sentences(written)
+    trial = try_direction(search, 0, Direction("en-sr", ("en", "sr")))
+    assert (trial.direction.languages, trial.chrf, trial.fault) == (("en", written), 100, "")
 
 
 def test_a_tied_table_may_be_stored_as_the_head_alone():
