@@ -70,7 +70,10 @@ def vocabulary(toy_corpus):
             model_type="bpe",
             vocab_size=size,
             control_symbols=[f"<{language}>"],
-            eos_id=0, unk_id=1, bos_id=-1, minloglevel=2,
+            eos_id=0,
+            unk_id=1,
+            bos_id=-1,
+            minloglevel=2,
         )
         return model.getvalue()
 
