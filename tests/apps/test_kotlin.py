@@ -46,7 +46,7 @@ def jni(built, tmp_path_factory):
 @pytest.fixture(scope="module")
 def scenario(jni, kotlinc, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kotlin")
-    page = (ROOT / "docs/android.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/apps.md").read_text(encoding="utf-8")
     lines = re.search(r"```kotlin\n(.*?)```", page, re.DOTALL)[1]
     (folder / "Page.kt").write_text(
         f"import edward.*\nfun fiveLines(assets: android.content.res.AssetManager) {{\n{lines}}}"

@@ -45,12 +45,13 @@ def alone(tmp_path_factory):
     return folder / "bin/python"
 
 
-def test_the_pages_lines_translate_with_the_runtime_alone(alone, bundle_for, tmp_path):
-    shutil.copytree(bundle_for(), tmp_path / "starter-256-onnx-int8")
-    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("target", ["native", "onnx"])
+def test_the_pages_lines_translate_with_the_runtime_alone(alone, bundle_for, tmp_path, target):
+    shutil.copytree(bundle_for(target=target), tmp_path / "bundles/starter")
+    page = (ROOT / "docs/apps.md").read_text(encoding="utf-8")
     script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     output = subprocess.check_output([alone, "-I", "-c", script], cwd=tmp_path, text=True)
-    assert "station" in output and "This device can run it." in output
+    assert "station" in output and "Danke" in output
 
 
 @pytest.mark.parametrize("target", ["executorch", "coreml", "litert"])

@@ -1,4 +1,4 @@
-"""edward-run, and the five lines of docs/native.md."""
+"""edward-run, and the five lines of docs/apps.md."""
 
 import re
 import subprocess
@@ -116,7 +116,7 @@ def test_the_profile_is_a_benchmark(run, bundle_for):
 
 
 def test_the_documented_c_program_runs(built, bundle_for, tmp_path):
-    [lines] = re.findall(r"```c\n(.*?)```", (ROOT / "docs/native.md").read_text(), re.DOTALL)
+    [lines] = re.findall(r"```c\n(.*?)```", (ROOT / "docs/apps.md").read_text(), re.DOTALL)
     lines += "edward_free(english.data);\nedward_close(translator);\n"
     source = f"#include <edward.h>\n#include <stdio.h>\nint main(void) {{\n{lines}}}\n"
     flags = ["-std=c99", "-Wall", "-Werror", "-pedantic", f"-I{ROOT}/runtimes/cpp/include"]

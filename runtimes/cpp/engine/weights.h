@@ -1,5 +1,5 @@
 // The file of weights: a table of named entries, and their bytes, which are used where they lie.
-// docs/bundles.md specifies it. Nothing is handed out before its shape and bounds are checked.
+// docs/formats.md specifies it. Nothing is handed out before its shape and bounds are checked.
 #pragma once
 
 #include <map>

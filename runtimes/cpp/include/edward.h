@@ -1,4 +1,4 @@
-/* EDWARD's C API: from a bundle to a translated string. See docs/native.md.
+/* EDWARD's C API: from a bundle to a translated string. See docs/apps.md.
  *
  * Text is UTF-8. Any thread may call any function, and threads may share a translator. Nothing is
  * thrown: a function that can fail returns a status, and edward_last_error() explains it. A

@@ -1,4 +1,4 @@
-// What this runtime needs of a bundle's manifest.json, which docs/bundles.md describes.
+// What this runtime needs of a bundle's manifest.json, which docs/formats.md describes.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // A lexical shortlist: the few words that are worth scoring, given the sentence.
-// docs/bundles.md specifies the file and the rule.
+// docs/formats.md specifies the file and the rule.
 #pragma once
 
 #include "../bundle/bundle.h"

@@ -1,6 +1,6 @@
 """A lexical shortlist: the few words that are worth scoring, given the sentence.
 
-docs/bundles.md specifies the file and the rule, which the C++ runtime shares.
+docs/formats.md specifies the file and the rule, which the C++ runtime shares.
 """
 
 from collections.abc import Sequence
