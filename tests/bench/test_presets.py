@@ -8,17 +8,18 @@ from msgspec import structs
 from edward.model.config import ModelConfig
 from edward.model.weights import count_parameters
 from edward.progress import SILENT
-from edward_bench import Benchmark, Measurement, Preset
+from edward_bench import Preset
 from edward_bench.devices import host
 from edward_bench.measure import paper
 from edward_bench.measure.bandwidth import Traffic, share_of_limit
 from edward_bench.measure.model_cache import ModelCache
+from edward_bench.measure.race import Race, Subject
 from edward_bench.peers.ctranslate2 import tuning
 from edward_runtime import EdwardError
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_vocabulary
 from edward_runtime.profile import Job
-from edward_runtime.turns import Call, Record
+from edward_runtime.turns import Call, Record, Timed
 
 JOB = Job("", [], "", 1, 1, raw=True, seconds=0)
 
@@ -104,13 +105,13 @@ def test_a_folder_of_the_users_is_never_built_over(tmp_path):
         ModelCache(tmp_path, SILENT).get("model", print, [])
 
 
-def test_the_docs_tables_call_a_miss_a_miss():
-    def row(name, pace):
-        known = {"bytes": 1, "direction": "", "sentences": 3, "engine": "", "bandwidth_share": 0.5}
-        return Measurement(bundle=name, tokens_per_second=pace, random_weights=True, **known)
+def test_the_docs_tables_compare_the_time_for_the_same_sentences():
+    def record(seconds, tokens):
+        return Record(Timed([], "", 0, 1), [Call(seconds, seconds, ["a", "b"], [tokens] * 2)])
 
     script = runpy.run_path(str(Path(__file__).parents[2] / "bench/scripts/benchmark.py"))
-    results = [row("int8", 120), row("int4", 125), row("base", 100)]
-    speeds, _ = script["race_tables"]({"narrow": Benchmark(host.describe(), 1, 1, results)})
-    int8, int4 = speeds.splitlines()[2:]
-    assert "1.20×" in int8 and "missed" not in int8 and "1.3×, missed" in int4
+    subject = Subject("peer", 0, host.worker(JOB))
+    race = Race(JOB, [subject], subject)
+    result = script["Result"]("ours", race, subject, record(0.004, 30), record(0.01, 20))
+    speeds, others = script["race_tables"]([result])
+    assert "2.00 / 5.00" in speeds and "2.50×" in speeds and "30.0 / 20.0" in others

@@ -49,6 +49,10 @@ def write_student(vocabulary, folder, size, width, depth):
     config |= {"transformer-decoder-autoreg": "rnn", "dec-cell": "ssru"}
     config |= {"transformer-ffn-activation": "relu", "tied-embeddings-all": True}
     items = student_items(config, partial(np.random.default_rng(0).normal, 0, size**-0.5))
+    # So that every engine writes until its limit, and those that want fixed scales find some.
+    items["decoder_ff_logit_out_b"][0, :2] = -100
+    scaled = ["none", *filter(marian_files.is_matrix, items)]
+    items |= {f"{name}_QuantMultA": np.float32([[20]]) for name in scaled}
     (folder / "model.enes.intgemm.alphas.bin").write_bytes(marian_files.binary(items))
     shutil.copyfile(vocabulary, folder / "vocab.spm")
 

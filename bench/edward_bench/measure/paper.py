@@ -25,6 +25,7 @@ from edward_bench.measure.random_models import (
 from edward_bench.measure.timing_bundle import timing_bundle
 from edward_export.plan import ExportOptions, choose_formats
 from edward_export.spec import BundleSpec
+from edward_export.targets import find_target
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.engines import runs_natively
 from edward_runtime.errors import EdwardError
@@ -46,6 +47,7 @@ _BASE = ModelConfig(
     biases=True,
 )
 PEERS = {"base": _BASE, "big": structs.replace(_BASE, size=1024, heads=16, widths=(4096,))}
+_STUDENT, _STUDENT_WORDS = structs.replace(_BASE, size=256, decoder_layers=2, widths=(1536,)), 2048
 
 
 def races(preset: Preset, job: Job, with_peers: bool, cache: ModelCache) -> Iterator[Race]:
@@ -59,9 +61,7 @@ def races(preset: Preset, job: Job, with_peers: bool, cache: ModelCache) -> Iter
         if not runs_natively(target.name):
             raise EdwardError(f"{target.name} cannot be timed on this machine.\nChoose another.")
         target.require()
-    count = max(_TOKENS_A_LAP // preset.length, _LEAST_SENTENCES, job.batch_size)
-    sentences = random_sentences(config.vocabulary_size, count, preset.length - 1)
-    job = structs.replace(job, sentences=sentences, direction=DIRECTION, length=preset.length)
+    job = _with_sentences(job, config, preset.length)
     routers = f", routers set to about {ACTIVE_EXPERTS} active experts" if config.experts else ""
     note = (
         f"Random weights{routers}, and {preset.length} tokens in and out: "
@@ -84,9 +84,25 @@ def races(preset: Preset, job: Job, with_peers: bool, cache: ModelCache) -> Iter
             for w in widths
             for target, precision in formats
         )
-        ours = [_ours(preset, spec, job, cache) for spec in specs]
-        peer = _peer(size, config, preset.shortlist, job, cache) if with_peers else None
+        ours = [_ours(preset, config, spec, job, cache) for spec in specs]
+        theirs = structs.replace(PEERS[size], vocabulary_size=config.vocabulary_size)
+        peer = _peer(size, theirs, preset.shortlist, job, cache) if with_peers else None
         yield Race(job, ours, peer, notes=[note])
+
+
+def student_race(target: str, job: Job, cache: ModelCache) -> Race:
+    """A small dense model with a shortlist, as both engines run it."""
+    preset = Preset(name="student", shortlist=_STUDENT_WORDS)
+    job, width = _with_sentences(job, _STUDENT, preset.length), _STUDENT.widths[0]
+    spec = BundleSpec(width, (DIRECTION,), target=find_target(target), shortlist=_STUDENT_WORDS)
+    ours = _ours(preset, _STUDENT, spec, job, cache)
+    return Race(job, [ours], _peer("student", _STUDENT, _STUDENT_WORDS, job, cache))
+
+
+def _with_sentences(job: Job, config: ModelConfig, length: int) -> Job:
+    count = max(_TOKENS_A_LAP // length, _LEAST_SENTENCES, job.batch_size)
+    sentences = random_sentences(config.vocabulary_size, count, length - 1)
+    return structs.replace(job, sentences=sentences, direction=DIRECTION, length=length)
 
 
 def _shape(preset: Preset) -> ModelConfig:
@@ -108,8 +124,10 @@ def _shape(preset: Preset) -> ModelConfig:
     return structs.replace(config, decoder_layers=layers, depths=())
 
 
-def _ours(preset: Preset, spec: BundleSpec, job: Job, cache: ModelCache) -> Subject:
-    config = structs.replace(_shape(preset), widths=(spec.width,))
+def _ours(
+    preset: Preset, shape: ModelConfig, spec: BundleSpec, job: Job, cache: ModelCache
+) -> Subject:
+    config = structs.replace(shape, widths=(spec.width,))
     label = f"{preset.name}-{spec.width}-{spec.target.name}-{spec.precision}"
     label += f"-{preset.decoder_layers}-layers" if preset.decoder_layers else ""
     label += _listed(preset.shortlist) + ("" if preset.routing == "auto" else f"-{preset.routing}")
@@ -129,11 +147,10 @@ def _ours(preset: Preset, spec: BundleSpec, job: Job, cache: ModelCache) -> Subj
 
 
 def _peer(
-    size: str, ours: ModelConfig, shortlist: int | None, job: Job, cache: ModelCache
+    size: str, config: ModelConfig, shortlist: int | None, job: Job, cache: ModelCache
 ) -> Subject:
     from edward_bench.peers.ctranslate2.models import Peer  # An extra.
 
-    config = structs.replace(PEERS[size], vocabulary_size=ours.vocabulary_size)
     vocabulary = random_vocabulary(config.vocabulary_size)
     label = f"transformer-{size}-int8{_listed(shortlist)}"
     make = partial(random_model, config, vocabulary.end)

@@ -74,6 +74,8 @@ def random_model(config: ModelConfig, end: int) -> Transformer:
         for experts in model.modules():
             if isinstance(experts, Experts):
                 experts.down.mul_(_LOUDER)
+    elif config.norm_placement == "post":  # Likewise, or text handling would see only loops.
+        model.decoder[-1].get_parameter("experts_norm.weight")[::2] = -1
     return model
 
 

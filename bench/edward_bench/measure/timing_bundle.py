@@ -17,7 +17,7 @@ from edward_runtime.search.shortlist import Lexicon
 def timing_bundle(folder: Path, checkpoint: Checkpoint, spec: BundleSpec) -> Bundle:
     """It is neither calibrated nor gated, and any shortlist is arbitrary."""
     size = checkpoint.model.config.vocabulary_size
-    ids = np.arange(size, dtype=np.int32)
-    every_word = Lexicon(size, np.full_like(ids, size), ids, np.ones(size, np.uint8))
+    ids = np.arange(spec.shortlist or size, dtype=np.int32)
+    first_words = Lexicon(size, np.full_like(ids, size), ids, np.ones_like(ids, np.uint8))
     lowered = lower(round_to_nearest(cut(checkpoint, spec), spec), spec, folder)
-    return package(folder, checkpoint, spec, lowered, dict.fromkeys(spec.directions, every_word))
+    return package(folder, checkpoint, spec, lowered, dict.fromkeys(spec.directions, first_words))

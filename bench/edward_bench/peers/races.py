@@ -27,7 +27,8 @@ def against(peer: str, race: Race, bundle: Bundle, cache: ModelCache) -> Race:
     config = checkpoint.model.at_depth(variant.decoder_layers).config
     words = manifest.shortlist.words if manifest.shortlist else None
     traffic = Traffic.of(config, variant.width, manifest.precision, variant.active_experts, words)
-    race = replace(race, ours=[replace(subject, traffic=traffic) for subject in race.ours])
+    own = (replace(s, traffic=traffic) if s.worker.name == job.bundle else s for s in race.ours)
+    race = replace(race, ours=list(own))
     if peer == "pytorch":
         reference = Subject(
             f"{manifest.checkpoint.name}-{variant.width}-pytorch-fp32",

@@ -4,9 +4,9 @@ With `--turns`, the process is one contestant of `turns.alternate` instead.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from time import perf_counter
 
@@ -78,6 +78,10 @@ class _Watched(Search):
     """Notes what the search writes. Its steps are left alone, and cost what they do in an app."""
 
     notes: _Notes = field(default_factory=_Notes)
+    length: int | None = None
+
+    def length_cap(self, source: Sequence[int]) -> int:
+        return self.length or super().length_cap(source)
 
     def run(self, sources: Sentences, direction: int, beam: int = 1) -> list[list[int]]:
         if self.notes.until_first_token:
@@ -96,9 +100,8 @@ class _Translating:
     def __init__(self, job: Job, load: Load) -> None:
         bundle = Bundle.open(job.bundle)
         search = load(bundle, job.threads)
-        if job.length:
-            search = replace(search, max_length=job.length + search.vocabulary.opening_length)
-        watched = _Watched(**{each.name: getattr(search, each.name) for each in fields(search)})
+        parts = {each.name: getattr(search, each.name) for each in fields(search)}
+        watched = _Watched(**parts, length=job.length)
         translator = Translator.of(bundle, watched)
         self.name, self._notes = search.backend.name, watched.notes
         self._run = partial(
