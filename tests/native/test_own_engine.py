@@ -225,3 +225,14 @@ def test_the_environment_can_name_the_kernels(bundle_for):
     )
     assert portable.stdout.decode().endswith(f"(portable) {case['translation']}\n")
     assert b"EDWARD_KERNELS is 'mmx'" in unknown.stderr and b"portable." in unknown.stderr
+
+
+def test_a_forked_process_can_use_a_translator_that_has_threads(bundle_for):
+    script = (
+        "import os, sys; from edward_runtime import Translator\n"
+        "own, lines = Translator.load(sys.argv[1], threads=3), ['Wo ist der Bahnhof?'] * 30\n"
+        "own.translate_batch(lines, 'de-en'), os.fork() and os.wait()\n"
+        "print(own.translate_batch(lines, 'de-en')[-1]); del own"
+    )
+    command = [sys.executable, "-c", script, bundle_for(target="native")]
+    assert subprocess.check_output(command, timeout=60).count(b"station") == 2

@@ -7,28 +7,32 @@
 
 namespace edward::engine {
 
-// It begins at a cache line, and only ever grows.
+inline constexpr std::align_val_t kCacheLine{64};
+
+struct Release {
+    void operator()(void *items) const { operator delete(items, kCacheLine); }
+};
+
+// Aligned, since a vector that straddles two cache lines takes two loads.
+template <class Item>
+std::unique_ptr<Item[], Release> allocate(size_t count) {
+    return {static_cast<Item *>(operator new(count * sizeof(Item), kCacheLine)), {}};
+}
+
+// It only ever grows.
 template <class Item>
 class Buffer {
   public:
     // What it held before may be lost.
     Item *reserve(size_t count) {
-        if (count > capacity_) {
-            items_.reset(static_cast<Item *>(operator new(count * sizeof(Item), kLine)));
-            capacity_ = count;
-        }
+        if (count > capacity_) items_ = allocate<Item>(count), capacity_ = count;
         return data();
     }
 
     Item *data() const { return items_.get(); }
 
   private:
-    static constexpr std::align_val_t kLine{64};
-    struct Release {
-        void operator()(Item *items) const { operator delete(items, kLine); }
-    };
-
-    std::unique_ptr<Item, Release> items_;
+    std::unique_ptr<Item[], Release> items_;
     size_t capacity_ = 0;
 };
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "kernels.h"
+#include "buffer.h"
 
 namespace edward::engine {
 
@@ -11,25 +11,29 @@ namespace edward::engine {
 // the full blocks, so that a beam forks a hypothesis at a cost that does not grow with its length.
 class Cache {
   public:
-    explicit Cache(size_t channels) : channels_(channels) {}
+    explicit Cache(Heads heads) : heads_(heads) {}
     Cache(Cache &&) = default;
     Cache(const Cache &other)
-        : channels_(other.channels_), length_(other.length_), blocks_(other.blocks_) {
+        : heads_(other.heads_), length_(other.length_), blocks_(other.blocks_) {
         if (length_ % kBlock == 0) return;
-        blocks_.back().reset(new Bfloat[block_size(channels_)]);
-        std::copy_n(other.blocks_.back().get(), block_size(channels_), blocks_.back().get());
+        blocks_.back() = new_block();
+        std::copy_n(other.blocks_.back().get(), heads_.block_words(), blocks_.back().get());
     }
 
     void append(const float *key, const float *value, const Kernels &kernels) {
-        if (length_ % kBlock == 0) blocks_.push_back(Block(new Bfloat[block_size(channels_)]()));
-        kernels.remember(key, value, channels_, length_++ % kBlock, blocks_.back().get());
+        if (length_ % kBlock == 0)
+            std::fill_n(blocks_.emplace_back(new_block()).get(), heads_.block_words(), 0);
+        kernels.remember(key, value, heads_, length_++ % kBlock, blocks_.back().get());
     }
 
     size_t length() const { return length_; }
     const Block *blocks() const { return blocks_.data(); }
 
   private:
-    size_t channels_, length_ = 0;
+    Block new_block() const { return allocate<uint32_t>(heads_.block_words()); }
+
+    Heads heads_;
+    size_t length_ = 0;
     std::vector<Block> blocks_;
 };
 

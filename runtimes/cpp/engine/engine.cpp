@@ -49,7 +49,7 @@ Decoding::Decoding(const Engine &engine, const std::vector<Ids> &sources, size_t
             if (layer.ssru) {
                 row.cells.resize(row.cells.size() + model_.size);
             } else {
-                row.pasts.emplace_back(model_.heads * model_.head_size);
+                row.pasts.emplace_back(model_.heads);
             }
         }
     }

@@ -1,4 +1,4 @@
-// EDWARD's own engine: token ids in, logits out. It needs only the C++ standard library.
+// EDWARD's own engine: token ids in, logits out. It needs only C++'s own library and POSIX.
 //
 // A row's logits have the same bits alone, in any batch, on any number of threads and with any
 // processor's kernels.

@@ -65,14 +65,23 @@ struct Norm {
 
 enum class Activation { kSilu, kRelu, kGelu, kGeluTanh, kSigmoid };
 
-// The keys of kBlock positions as [channel][position], then their values as [position][channel].
-using Block = std::shared_ptr<Bfloat[]>;
-// The end is slack, for a vector that begins in the last head.
-constexpr size_t block_size(size_t channels) { return (2 * channels + 1) * kBlock; }
+// The cache of kBlock positions, with two Bfloats in each word: first the keys, as
+// [head][channel / 2][position], and then the values, as [position / 2][channel]. It begins as
+// zeros.
+using Block = std::shared_ptr<uint32_t[]>;
+
+struct Heads {
+    size_t count, size;
+
+    size_t channels() const { return count * size; }
+    size_t key_words() const { return count * parts(size, 2) * kBlock; }
+    // The end is slack, for a vector that begins in the last head.
+    size_t block_words() const { return key_words() + kBlock / 2 * channels() + kBlock; }
+};
 
 struct Query {
     const float *channels;
-    size_t heads, head_size;
+    Heads heads;
     const Block *blocks;
     size_t length;
     const float *bias;  // Null, or [heads][bias_stride], from the first key on.
@@ -85,8 +94,8 @@ struct Kernels {
     // `x` has the shape of the levels. `bits` are those of the matrix that they are for.
     void (*round)(const float *x, size_t bits, const Rounded &rounded);
     void (*multiply)(const Product &product, size_t first_panel, size_t end_panel);
-    void (*remember)(const float *key, const float *value, size_t channels, size_t slot,
-                     Bfloat *block);
+    void (*remember)(const float *key, const float *value, Heads heads, size_t slot,
+                     uint32_t *block);
     void (*attend)(const Query &query, float *mixed);
     // These three take padded rows.
     void (*normalise)(const float *x, size_t size, const Norm &norm, float *y);

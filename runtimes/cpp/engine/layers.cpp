@@ -68,7 +68,7 @@ void Pass::encode(const Ids *sources, Memory *memories, size_t count) {
         const Rows &key = project(encoded, layer.cross.key, own_.key);
         const Rows &value = project(encoded, layer.cross.value, own_.value);
         for (size_t at = 0, row = 0; at < count; ++at) {
-            Cache &cache = memories[at].layers.emplace_back(key.size());
+            Cache &cache = memories[at].layers.emplace_back(model_.heads);
             for (; cache.length() < sources[at].size(); ++row) {
                 cache.append(key[row], value[row], kernels_);
             }
@@ -134,7 +134,7 @@ void Pass::normalise(const Rows &from, const Norm &norm, Rows &to) {
 void Pass::attend_within(const Attention &attention, const Rows &seen, const Ids *sources) {
     project_for_attention(attention, seen);
     for (size_t first = 0; first < seen.count(); first += sources++->size()) {
-        Cache cache(own_.key.size());
+        Cache cache(model_.heads);
         for (size_t row = first; row < first + sources->size(); ++row) {
             cache.append(own_.key[row], own_.value[row], kernels_);
         }
@@ -174,9 +174,9 @@ void Pass::project_for_attention(const Attention &attention, const Rows &seen) {
 // From a row of `query` to that of `mixed`.
 void Pass::attend(size_t row, const Cache &cache, const float *bias) {
     const Rows &query = own_.query, &mixed = own_.mixed.reshape(query.count(), query.size());
-    float *scratch = own_.scores.reshape(model_.heads, cache.length()).begin();
-    kernels_.attend({query[row], model_.heads, model_.head_size, cache.blocks(), cache.length(),
-                     bias, own_.distances.stride(), scratch},
+    float *scratch = own_.scores.reshape(model_.heads.count, cache.length()).begin();
+    kernels_.attend({query[row], model_.heads, cache.blocks(), cache.length(), bias,
+                     own_.distances.stride(), scratch},
                     mixed[row]);
     std::fill(mixed[row] + mixed.size(), mixed[row + 1], 0);
 }

@@ -33,7 +33,7 @@ struct Reader {
     }
 
     Attention attention(const std::string &name) const {
-        const size_t inner = model.heads * model.head_size;
+        const size_t inner = model.heads.channels();
         return {weights.matrix(name + ".query", inner, model.size),
                 weights.matrix(name + ".key", inner, model.size),
                 weights.matrix(name + ".value", inner, model.size),
@@ -97,7 +97,7 @@ struct Reader {
     Stack stack(const std::string &side, bool is_decoder) const {
         Stack stack{};
         stack.embedding = embedding(side, is_decoder ? model.output.outputs : kAny);
-        stack.distances = weights.optional_table(side + ".distances", model.heads, kAny);
+        stack.distances = weights.optional_table(side + ".distances", model.heads.count, kAny);
         for (size_t at = 0; at < weights.number(side + ".layers", 1, kMostLayers); ++at) {
             stack.layers.push_back(layer(side + "." + std::to_string(at), is_decoder));
         }
@@ -111,8 +111,8 @@ struct Reader {
 Model::Model(const Weights &weights) {
     const Reader read{weights, *this};
     size = weights.number("size", 1, kMostChannels);
-    heads = weights.number("heads", 1, kMostChannels);
-    head_size = weights.number("head_size", 1, kMostChannels / heads);
+    heads.count = weights.number("heads", 1, kMostChannels);
+    heads.size = weights.number("head_size", 1, kMostChannels / heads.count);
     max_length = weights.number("max_length", 1, kLongest);
     pre_norm = read.flag("pre_norm");
     has_shortlist = read.flag("shortlist");

@@ -64,7 +64,8 @@ struct Model {
 
     explicit Model(const Weights &weights);
 
-    size_t size, heads, head_size, max_length;
+    size_t size, max_length;
+    Heads heads;
     bool pre_norm;
     bool has_shortlist;
     Activation activation;

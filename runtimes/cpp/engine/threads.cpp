@@ -1,5 +1,7 @@
 #include "threads.h"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <utility>
 
@@ -8,7 +10,7 @@ namespace edward::engine {
 // Longer than a search takes between two steps, since waking costs as much as a small product.
 constexpr std::chrono::microseconds kVigil{500};
 
-Threads::Threads(size_t count) {
+Threads::Threads(size_t count) : process_(getpid()) {
     try {
         while (this->count() < count) helpers_.emplace_back([this] { help(); });
     } catch (...) {
@@ -25,7 +27,7 @@ void Threads::run(size_t parts, const Job &job) {
     job_ = &job;
     unfinished_ = parts;
     unclaimed_ = parts;
-    if (asleep_) {
+    if (asleep_ && getpid() == process_) {  // A forked process has none to wake, and works alone.
         const std::lock_guard lock(mutex_);
         woken_.notify_all();
     }

@@ -28,6 +28,7 @@ class Threads {
     bool do_a_part();
     void stop();
 
+    const long process_;
     std::vector<std::thread> helpers_;
     const Job *job_ = nullptr;
     std::atomic<size_t> unclaimed_{0}, unfinished_{0}, asleep_{0};

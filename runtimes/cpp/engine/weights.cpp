@@ -27,21 +27,22 @@ std::string shape(size_t rows, size_t columns) {
     return side(rows) + " × " + side(columns);
 }
 
-// Copies the `count` items of each channel, and fills up the last panel with zeros.
+// Copies the `count` items of each channel. The last channel fills up its panel.
 template <class Item>
 const Item *repack(const Item *items, size_t count, const std::vector<int32_t> &channels,
                    Buffer<Item> &buffer) {
     if (!items) return nullptr;
     Item *packed = buffer.reserve(padded(channels.size()) * count);
-    if (channels.size() % kPanel) {
-        std::fill_n(packed + channels.size() / kPanel * kPanel * count, kPanel * count, Item{});
+    for (size_t first = 0; first < channels.size(); first += kPanel) {
+        const Item *rows[kPanel];
+        for (size_t at = 0; at < kPanel; ++at) {
+            rows[at] = items + channels[std::min(first + at, channels.size() - 1)] * count;
+        }
+        for (size_t item = 0; item < count; ++item) {
+            for (const Item *row : rows) *packed++ = row[item];
+        }
     }
-    for (size_t place = 0; place < channels.size(); ++place) {
-        const Item *from = items + channels[place] * count;
-        Item *to = packed + place / kPanel * kPanel * count + place % kPanel;
-        for (size_t at = 0; at < count; ++at) to[at * kPanel] = from[at];
-    }
-    return packed;
+    return buffer.data();
 }
 
 }  // namespace

@@ -43,7 +43,6 @@ struct Tile {
         return Rows * vectors <= kTileSums ? vectors : widest(vectors / 2);
     }
     static constexpr size_t kVectors = widest(kPanel / kLanes), kChannels = kVectors * kLanes;
-    // A processor's own prefetching stops at the end of every page.
     static constexpr size_t kAhead = 4096, kLine = 64;
 
     const Product &product;
@@ -145,7 +144,9 @@ struct Tile {
         return first_channel / kPanel * kPanel * count + first_channel % kPanel;
     }
 
+    // Several rows take too long over each weight to keep memory busy. One is quicker without.
     static EDWARD_INLINE void prefetch(const void *items, size_t size = sizeof(uint32_t)) {
+        if (Rows == 1) return;
         EDWARD_UNROLL
         for (size_t line = 0; line < kChannels * size; line += kLine) {
             __builtin_prefetch(reinterpret_cast<void *>(uintptr_t(items) + kAhead + line));

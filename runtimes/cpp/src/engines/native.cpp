@@ -68,7 +68,7 @@ class NativeBackend : public Backend {
     // A token has a key and a value in each layer, and so has the one that it is translated to.
     size_t batch_tokens() const override {
         const engine::Model &model = engine_->model;
-        const size_t channels = model.decoder.layers.size() * model.heads * model.head_size;
+        const size_t channels = model.decoder.layers.size() * model.heads.channels();
         const size_t caches = 4 * channels * sizeof(engine::Bfloat);
         const size_t logits = 2 * model.output.outputs * sizeof(float) / kLeastRow;
         return std::min(kBatchBytes / (caches + logits), Backend::batch_tokens());

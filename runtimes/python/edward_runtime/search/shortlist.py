@@ -46,14 +46,18 @@ class Lexicon:
         """The `count` best words for a framed source, in rising order."""
         row_r = np.append(source_s, self.pieces).astype(np.int32)
         first_r, last_r = self.row_n.searchsorted([row_r, row_r + 1])
-        entries = np.concatenate(list(map(np.arange, first_r, last_r)))
+        rows = list(map(slice, first_r.tolist(), last_r.tolist()))
+        word_e = np.concatenate([self.word_n[row] for row in rows], dtype=np.intp)
+        weight_e = np.concatenate([self.weight_n[row] for row in rows], dtype=np.int16)
         score_v = np.zeros(self.columns, np.int16)
-        np.maximum.at(score_v, self.word_n[entries], self.weight_n[entries].astype(np.int16))
+        np.maximum.at(score_v, word_e, weight_e)
         if not self.target_pieces:
             score_v[source_s] = MOST_WEIGHT + 1
-        least = np.partition(score_v, -count)[-count]
-        above, level = np.flatnonzero(score_v > least), np.flatnonzero(score_v == least)
-        return np.sort(np.concatenate([above, level[: count - len(above)]]))
+        # Most words score nothing, and of those only the first few can be needed.
+        is_candidate_v = score_v > 0
+        is_candidate_v[:count] = True
+        word_c = np.flatnonzero(is_candidate_v)
+        return np.sort(word_c[np.argsort(-score_v[word_c], kind="stable")[:count]])
 
     def where(self, kept_n: NDArray[np.bool_]) -> "Lexicon":
         row_n, word_n, weight_n = self.row_n[kept_n], self.word_n[kept_n], self.weight_n[kept_n]
