@@ -1,6 +1,7 @@
 """The package as a user gets it: installed outside the checkout, and run in an empty folder."""
 
 import json
+import os
 import re
 import shutil
 import site
@@ -55,7 +56,9 @@ def test_a_git_url_installs_the_same_files_as_the_wheel(repository, installed, t
         found = (path.relative_to(folder) for path in folder.glob("edward*/**/*"))
         return {str(path) for path in found if not re.search("dist-info|__pycache__", str(path))}
 
-    run(*PIP, "install", *OFFLINE, "--target", tmp_path, f"git+{repository.as_uri()}")
+    url, quick = f"git+{repository.as_uri()}", os.environ | {"CXXFLAGS": "-O0"}
+    run(*PIP, "install", *OFFLINE, "--target", tmp_path, url, env=quick)
+    assert "edward_runtime/engines/libedward_engine.so" in files(tmp_path)
     assert "edward/starter/checkpoint/model.safetensors" in files(tmp_path)
     assert files(tmp_path) == files(*installed.glob("lib/*/site-packages"))
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Writes CEdward.xcframework for iOS, its simulator and macOS, all on Apple silicon.
-# It runs Core ML bundles. Given onnxruntime.xcframework, it holds that and runs ONNX bundles too.
+# It runs native and Core ML bundles. Given onnxruntime.xcframework, it runs ONNX bundles too.
 set -euo pipefail
 
 onnxruntime=${1:+$(cd "$1" && pwd)}
@@ -11,7 +11,7 @@ slices=()
 # Its name, CMake's system, the SDK, the least version, and a pattern for ONNX Runtime's slice.
 build_slice() {
     local name=$1 system=$2 sdk=$3 least=$4 theirs=$5
-    local folder=$work/$name${onnxruntime:+-onnx} backend=(-DEDWARD_BACKENDS=) libraries=()
+    local folder=$work/$name${onnxruntime:+-onnx} backend=(-DEDWARD_BACKENDS=native) libraries=()
     local frameworks=(Foundation CoreML Network Security SystemConfiguration) # As in Package.swift.
     if [ "$system" = iOS ]; then frameworks+=(UIKit); else frameworks+=(IOKit); fi
     mkdir -p "$folder"

@@ -20,8 +20,10 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 _HERE = Path(__file__).resolve().parent
 _LIBRARY = "edward_runtime/engines/libedward_engine.so"
 _SOURCES = _HERE.parent / "cpp/engine"
-_FLAGS = ["-std=c++17", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fPIC", "-pthread"]
-_ZIG = [sys.executable, "-m", "ziglang", "c++"]
+_FLAGS = ["-O3", *shlex.split(os.environ.get("CXXFLAGS", ""))]
+_FLAGS += ["-std=c++17", "-ffp-contract=off", "-fno-math-errno", "-fPIC", "-pthread"]
+# By default it would compile for this very processor.
+_ZIG = [sys.executable, "-m", "ziglang", "c++", "-mcpu=baseline"]
 
 
 def own_compiler() -> list[str] | None:

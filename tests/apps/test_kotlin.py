@@ -26,7 +26,7 @@ AWKWARD = [
 
 # Compiling is slow, so all run in one process: that which has the ExecuTorch bundle.
 pytestmark = pytest.mark.xdist_group("executorch")
-each_target = pytest.mark.parametrize("target", ["onnx", "executorch"])
+each_target = pytest.mark.parametrize("target", ["native", "onnx", "executorch"])
 
 
 def run(*command, **options):

@@ -1,6 +1,7 @@
 """`edward_runtime` as a small Linux device gets it."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -29,13 +30,18 @@ def with_their_own(requirements):
             yield from with_their_own(found.requires or ())
 
 
+def install(folder, **environment):
+    command = [*PIP, "install", *OFFLINE, "--target", folder, PROJECT]
+    subprocess.run(command, env=os.environ | environment, check=True)
+
+
 @pytest.fixture(scope="module")
 def alone(tmp_path_factory):
     """The Python of an environment with the runtime, what `[onnx]` declares, and nothing else."""
     folder = tmp_path_factory.mktemp("alone")
     venv.create(folder, symlinks=True)
     [packages] = folder.glob("lib/*/site-packages")
-    subprocess.run([*PIP, "install", *OFFLINE, "--target", packages, PROJECT], check=True)
+    install(packages, CXXFLAGS="-O0")
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     for found in with_their_own(project["dependencies"] + project["optional-dependencies"]["onnx"]):
         for name in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
@@ -52,6 +58,26 @@ def test_the_pages_lines_translate_with_the_runtime_alone(alone, bundle_for, tmp
     script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     output = subprocess.check_output([alone, "-I", "-c", script], cwd=tmp_path, text=True)
     assert "station" in output and "Danke" in output
+
+
+TRANSLATE = (
+    "import sys, edward_runtime\n"
+    "print(edward_runtime.Translator.load(sys.argv[1]).translate('Wo ist der Bahnhof?', 'de-en'))"
+)
+
+
+def test_the_runtime_alone_has_our_engine(alone, bundle_for):
+    command = [alone, "-I", "-c", TRANSLATE, bundle_for(target="native")]
+    assert "station" in subprocess.check_output(command, text=True)
+
+
+def test_with_a_broken_compiler_it_installs_without_the_engine_and_says_so(bundle_for, tmp_path):
+    install(tmp_path, CXX="false")
+    native, onnx = (
+        subprocess.run([sys.executable, "-c", TRANSLATE, bundle], cwd=tmp_path, capture_output=True)
+        for bundle in (bundle_for(target="native"), bundle_for())
+    )
+    assert b"own engine, which was not built" in native.stderr and b"station" in onnx.stdout
 
 
 @pytest.mark.parametrize("target", ["executorch", "coreml", "litert"])

@@ -10,12 +10,13 @@ if (extensions.findByName("kotlin") == null) {
     pluginManager.apply("org.jetbrains.kotlin.android")
 }
 
-// An app carries only one engine: -Pedward.backend=onnx, the default, or executorch.
-val backend = providers.gradleProperty("edward.backend").getOrElse("onnx")
+// Our own engine is always there. -Pedward.backend=onnx or executorch adds another.
+val backend = providers.gradleProperty("edward.backend").getOrElse("native")
 val engineArguments = when (backend) {
+    "native" -> emptyList()
     "onnx" -> onnxArguments()
     "executorch" -> execuTorchArguments()
-    else -> error("edward.backend is $backend. Choose onnx or executorch.")
+    else -> error("edward.backend is $backend. Choose native, onnx or executorch.")
 }
 
 // Only the C library is taken from the official archive, and Gradle packages it because ours links

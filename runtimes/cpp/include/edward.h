@@ -147,7 +147,7 @@ typedef struct edward_options {
 EDWARD_API edward_status edward_translate(edward_translator *translator, edward_text text,
                                           const edward_options *options, edward_text *translation);
 
-/* Fills `count` translations, each to be freed. For ONNX, much faster than a call for each. */
+/* Fills `count` translations, each to be freed. Usually much faster than a call for each. */
 EDWARD_API edward_status edward_translate_batch(edward_translator *translator,
                                                 const edward_text *texts, size_t count,
                                                 const edward_options *options,

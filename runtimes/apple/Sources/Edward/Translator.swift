@@ -58,7 +58,7 @@ public final class Translator: @unchecked Sendable {
         try translate([text], direction: direction, options: options)[0]
     }
 
-    /// One translation for each text. For ONNX, much faster than a call for each.
+    /// One translation for each text. Usually much faster than a call for each.
     public func translate(
         _ texts: [String], direction: String? = nil, options: Options = Options()
     ) throws -> [String] {

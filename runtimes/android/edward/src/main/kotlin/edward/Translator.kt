@@ -22,7 +22,7 @@ public class Translator private constructor(private val handle: Long) : Closeabl
         options: Options = Options(),
     ): String = translateBatch(listOf(text), direction, options).single()
 
-    /** One translation for each of [texts]. For ONNX, much faster than a call for each. */
+    /** One translation for each of [texts]. Usually much faster than a call for each. */
     @JvmOverloads
     public fun translateBatch(
         texts: List<String>,
