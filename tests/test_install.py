@@ -76,6 +76,14 @@ def test_the_readmes_quick_start_works_in_an_empty_folder(installed, tmp_path):
     assert found["directions"] == ["de-en", "en-de"]
 
 
+def test_the_wheel_ships_the_text_rules(installed, tmp_path):
+    script = "from edward_runtime.text.patterns import RULES; print(RULES)"
+    rules = Path(run(installed / "bin/python", "-c", script, cwd=tmp_path).strip())
+    assert rules.is_relative_to(installed.resolve())
+    written = (ROOT / "runtimes/rules").glob("*.toml")
+    assert {file.name for file in rules.iterdir()} == {file.name for file in written}
+
+
 def test_the_wheel_ships_the_sources_that_a_phone_s_runner_is_built_from(installed, tmp_path):
     script = "from edward_bench.devices.android.building import SOURCES; print(SOURCES)"
     sources = Path(run(installed / "bin/python", "-c", script, cwd=tmp_path).strip())

@@ -4,7 +4,7 @@ set(EDWARD_RULES ${CMAKE_CURRENT_SOURCE_DIR}/../rules CACHE PATH "The folder of 
 set(embedded "")
 foreach(name languages patterns tables)
   file(READ ${EDWARD_RULES}/${name}.toml content)
-  string(APPEND embedded "{\"${name}\", R\"toml(${content})toml\"},\n")
+  string(APPEND embedded "{\"${name}\", R\"toml(${content}\n)toml\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${EDWARD_RULES}/${name}.toml)
 endforeach()
 file(CONFIGURE OUTPUT generated/rules.inc CONTENT "@embedded@" @ONLY)
