@@ -24,7 +24,8 @@ class Import(LayoutFlags, Command):
     def run(self, console: Console) -> Outcome:
         from edward.importers import import_model
 
-        options = self.keywords(Import, "no_validate") | {"validate": not self.no_validate}
+        options = self.keywords(Import, "no_validate")
+        options["validate"] = not self.no_validate
         result = import_model(self.source, **options, layout=self.layout, progress=console)
         scores = ", ".join(f"{direction} {chrf}" for direction, chrf in result.chrf.items())
         facts = (
