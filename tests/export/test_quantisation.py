@@ -40,7 +40,7 @@ def test_weights_that_marian_rounded_are_not_rounded_again(seed, pair_safe, peak
 
 
 @torch.no_grad()
-def test_what_all_words_share_costs_int4_nothing():
+def test_what_all_words_share_takes_no_bits():
     starter = load_checkpoint("starter")
     embedding, spec = starter.model.embedding, BundleSpec(64, ("de-en",), precision="int4")
     plain = cut(starter, replace(spec, precision="fp32"))

@@ -106,13 +106,15 @@ def test_a_residual_stream_beyond_fp16_is_scaled_into_its_range(imported):
     assert measure(loud, 64).residual_peak ** 2 > torch.finfo(torch.half).max
 
 
-def test_loud_channels_of_the_last_state_are_levelled_for_int8(kind, imported):
+def test_loud_channels_are_levelled_for_int8(kind, imported):
     checkpoint = load_checkpoint(imported(kind))
     model, pre_norm = checkpoint.model, checkpoint.model.config.norm_placement == "pre"
     name = "decoder_norm" if pre_norm else "decoder.0.experts_norm"
-    model.get_submodule(name).weight[3] = 100
+    names = [name, "encoder.0.experts_norm"] if pre_norm else [name]
+    for name in names:
+        model.get_submodule(name).weight[3] = 100
     variant = cut(checkpoint, BundleSpec(64, ("en-de",), "dense"))
-    assert variant.model.get_submodule(name).weight[3] < 50
+    assert all(variant.model.get_submodule(name).weight[3] < 50 for name in names)
     expected_tv = reference_logits(checkpoint, 64, "en-de")
     np.testing.assert_allclose(padded_logits(variant), expected_tv, atol=1e-3)
 

@@ -4,7 +4,9 @@ The variant predicts the same. A model whose values are already in range keeps i
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +20,12 @@ from edward.store.checkpoint import Checkpoint
 # A norm squares its input, and fp16 ends at 256². The rest is a margin for the probe.
 _PEAK = 128
 _OUTLIER = 8  # Times the median channel.
+_SHARED = 0.2  # Of a table's energy.
+_READERS = {
+    "attention_norm": "attention.query_key_value.weight",
+    "cross_norm": "cross.query.weight",
+    "experts_norm": "experts.shared.hidden.weight",
+}
 _PROBE_LENGTHS = (2, 4, 8, 16, 24, 32)
 _WRITERS = (
     ".output.weight",
@@ -34,6 +42,8 @@ class Magnitudes:
     residual_peak: float
     state_d: Tensor
     """The root mean square of each channel that the logits are made from."""
+    normed: Mapping[str, Tensor]
+    """The same for what each norm gives, by its name."""
 
 
 def measure(checkpoint: Checkpoint, width: int, depth: int | None = None) -> Magnitudes:
@@ -45,25 +55,34 @@ def measure(checkpoint: Checkpoint, width: int, depth: int | None = None) -> Mag
     sides = (torch.randint(size, (2, n), generator=seeded).tolist() for n in lengths)
     batch = collate([Example(a, b, 0) for a, b in sides], checkpoint.vocabulary)
 
-    def record(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        peaks.append(inputs[0].abs().max().item())
+    normed: dict[str, Tensor] = {}
 
-    norms = (module for module in model.modules() if isinstance(module, nn.RMSNorm))
-    hooks = [norm.register_forward_pre_hook(record) for norm in norms]
+    def record(name: str, _: nn.Module, inputs: tuple[Tensor, ...], output_btd: Tensor) -> None:
+        peaks.append(inputs[0].abs().max().item())
+        normed[name] = _rms(output_btd.flatten(0, 1))
+
+    hooks = [
+        module.register_forward_hook(partial(record, name))
+        for name, module in model.named_modules()
+        if isinstance(module, nn.RMSNorm | nn.LayerNorm)
+    ]
     run = Pass(width, batch.direction_b)
     state_btd = model(batch.source_bs, batch.real_bs, batch.target_bt, batch.real_bt, run)
     for hook in hooks:
         hook.remove()
-    return Magnitudes(max(filter(math.isfinite, peaks)), _rms(state_btd[batch.real_bt]))
+    return Magnitudes(max(filter(math.isfinite, peaks)), _rms(state_btd[batch.real_bt]), normed)
 
 
 def rescale(folded: Transformer, magnitudes: Magnitudes, precision: str) -> None:
     """In place, once the blocks are folded."""
-    if precision == "int4":
+    if precision in ("int8", "int4"):
         _centre_table(folded)
     _shrink_residual(folded, magnitudes.residual_peak)
-    # In four bits the table's own error is the larger, so it takes over less.
-    _level_state(folded, magnitudes.state_d, share=0.3 if precision == "int4" else 0.5)
+    if magnitudes.state_d.max() > _OUTLIER * magnitudes.state_d.median() > 0:
+        # In four bits the weights' own error is the larger, so they take over less.
+        share = 0.3 if precision == "int4" else 0.5
+        _level_state(folded, magnitudes.state_d, share)
+        _level_layers(folded, magnitudes.normed, share)
 
 
 def _centre_table(model: Transformer) -> None:
@@ -72,8 +91,10 @@ def _centre_table(model: Transformer) -> None:
     It moves to the directions, which are added to every token. All logits shift alike.
     """
     embedding = model.embedding
-    if embedding.source_tokens is None and not model.config.zero_start:
-        mean_d = embedding.tokens.mean(0)
+    if embedding.source_tokens is not None or model.config.zero_start:
+        return  # Their directions are also added to vectors that are not from this table.
+    mean_d = embedding.tokens.mean(0)
+    if mean_d.square().mean() > _SHARED * embedding.tokens.square().mean():
         embedding.tokens.sub_(mean_d)
         embedding.directions.add_(mean_d * embedding.scale)
 
@@ -96,24 +117,33 @@ def _shrink_residual(model: Transformer, peak: float) -> None:
 
 
 def _level_state(model: Transformer, state_d: Tensor, share: float) -> None:
-    """A few channels of T5's last state are a hundred times the rest, which int8 then loses.
-
-    The output table takes over a `share` of the excess, as in SmoothQuant (Xiao et al., 2023).
-    """
-    if not state_d.max() > _OUTLIER * state_d.median() > 0:
-        return
-    embedding = model.embedding
-    excess_d = state_d / _rms(embedding.output_vd).clamp_min(1e-12)
-    factor_d = 2 ** (share * (excess_d / excess_d.median()).log2()).round().clamp(0, 6)
-    is_pre_norm = model.config.norm_placement == "pre"
-    last_norm = (
-        model.decoder_norm if is_pre_norm else model.decoder[-1].get_submodule("experts_norm")
-    )
-    for weight_d in last_norm.parameters():
-        weight_d.div_(factor_d)
-    embedding.output_vd.mul_(factor_d)
+    """A few channels of T5's last state are a hundred times the rest, which int8 then loses."""
+    embedding, is_pre_norm = model.embedding, model.config.norm_placement == "pre"
+    norm = model.decoder_norm if is_pre_norm else model.decoder[-1].get_submodule("experts_norm")
+    factor_d = _level(norm, embedding.output_vd, state_d, share)
     if model.config.tied:
         embedding.scale = nn.Parameter(embedding.scale / factor_d, requires_grad=False)
+
+
+def _level_layers(model: Transformer, normed: Mapping[str, Tensor], share: float) -> None:
+    """Only where a norm has one reader: not the residual stream too, and no router."""
+    if model.config.norm_placement != "pre" or model.config.experts:
+        return
+    weights = dict(model.named_parameters())
+    for name, normed_d in normed.items():
+        layer, _, norm = name.rpartition(".")
+        if (reader := f"{layer}.{_READERS.get(norm)}") in weights:
+            _level(model.get_submodule(name), weights[reader], normed_d, share)
+
+
+def _level(norm: nn.Module, weight_od: Tensor, normed_d: Tensor, share: float) -> Tensor:
+    """The matrix takes over a `share` of loud channels' excess: SmoothQuant (Xiao et al., 2023)."""
+    excess_d = normed_d.clamp_min(1e-12) / _rms(weight_od).clamp_min(1e-12)
+    factor_d = 2 ** (share * (excess_d / excess_d.median()).log2()).round().clamp(0, 6)
+    for weight_d in norm.parameters():
+        weight_d.div_(factor_d)
+    weight_od.mul_(factor_d)
+    return factor_d
 
 
 def _rms(rows_nd: Tensor) -> Tensor:
