@@ -147,7 +147,8 @@ def _test(
     records: Sequence[TrainedPairs],
     comet: Comet | None,
 ) -> _Test:
-    has_splits, pairs, trained_on = corpus.has("test") or corpus.has("valid"), [], 0
+    has_splits = corpus.has("test") or corpus.has("valid")
+    pairs, trained_on = list[SamplePair](), 0
     # Read to the end even under a limit, or a misaligned corpus would pass unnoticed.
     for pair in corpus.pairs("test" if has_splits else "train", direction):
         if any(pair in record.pairs for record in records):

@@ -163,7 +163,7 @@ def _optimizers(model: Transformer, config: TrainConfig, lanes: Map) -> list[tor
             matrices.append(weight)
 
     rate, decay, muon = config.learning_rate, config.weight_decay, config.optimizer == "muon"
-    groups = [
+    groups: list[dict[str, object]] = [
         {"params": tables if muon else tables + matrices, "weight_decay": decay},
         {"params": vectors, "weight_decay": 0.0},
     ]

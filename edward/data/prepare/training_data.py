@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
 from edward.data.prepare.cleaning import Cleaner, describe_dropped
-from edward.data.prepare.overlap import HeldOut
+from edward.data.prepare.overlap import HashedPairs, HeldOut
 from edward.data.prepare.tokenized import Task, TokenizedPairs, TrainingSet
 from edward.data.prepare.vocabulary import prefix_length
 from edward.data.read.corpus import Corpus, Pair, SamplePair, shared_directions
@@ -54,7 +54,9 @@ class TrainingText:
             for pair in self.pairs("train", direction):
                 yield from (pair[side] for side in sides)
 
-    def validation_sample(self, size: int, trained: Container[Pair] = ()) -> list[SamplePair]:
+    def validation_sample(
+        self, size: int, trained: HashedPairs | tuple[()] = ()
+    ) -> list[SamplePair]:
         """Up to `size` pairs for each direction, in equal parts from the corpora that have it.
 
         None is among those that a model has been `trained` on before.
