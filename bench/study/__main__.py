@@ -39,10 +39,8 @@ class Rerun(Command):
         study = Study(Path(self.data), Path(self.out), self.split or "test", self.device, self.jobs)
         failed = study.complete(design.runs(self.all, self.only or ()), console)
 
-        scores, file = (
-            study.scores(design.runs(everything=True)),
-            study.out / f"{study.split}.jsonl",
-        )
+        scores = study.scores(design.runs(everything=True))
+        file = study.out / f"{study.split}.jsonl"
         if scores:
             write_scores(file, scores)
             rows = [(s.model, s.trial.name, s.language, s.perplexity, s.bleu) for s in scores]

@@ -33,10 +33,8 @@ def try_direction(search: Search, index: int, direction: Direction) -> Trial | N
     if target in TWO_SCRIPTS:  # Only what it writes tells which.
         scripts = (f"{target}_{script}" for script in TWO_SCRIPTS[target])
         target = max(scripts, key=lambda one: chrf(outputs, sample_sentences(one)))
-        direction, references = (
-            replace(direction, languages=(source, target)),
-            sample_sentences(target),
-        )
+        direction = replace(direction, languages=(source, target))
+        references = sample_sentences(target)
     score, unrelated = chrf(outputs, references), chrf(outputs, references[1:] + references[:1])
     best, language = max((chrf(outputs, sample_sentences(one)), one) for one in sample_languages())
     if best > _OTHER_LANGUAGE * score and best > unrelated + 3 * _LEAST_GAIN:

@@ -204,10 +204,8 @@ class Transformer(nn.Module):
         states, presents = [], []
         for at in range(self.config.check_depth(run.depth)):
             own = run if noises is None else replace(run, noise_te=noises[at])
-            past, context = (
-                None if pasts is None else pasts[at],
-                Context(direction_bc, real_bt, own),
-            )
+            past = None if pasts is None else pasts[at]
+            context = Context(direction_bc, real_bt, own)
             layer = self.decoder[at]
             x_btd, present = layer(x_btd, past, target_bias, memories[at], source_bias, context)
             presents.append(present)

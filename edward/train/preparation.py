@@ -49,10 +49,8 @@ def prepare_loop(
     vocabulary = parent.vocabulary if parent else _new_vocabulary(plan, processes, progress)
 
     progress.status("Tokenising")
-    directions, max_length = (
-        parent.directions if parent else text.directions,
-        config.model.max_length,
-    )
+    directions = parent.directions if parent else text.directions
+    max_length = config.model.max_length
     examples = text.tokenize(vocabulary, directions, max_length, progress)
     stream = BatchStream(
         examples,

@@ -114,10 +114,8 @@ class TrainingSet:
         counts = np.rint(len(self) * weights / weights.sum()).astype(int)
         parts = []
         for start, size, count in zip(self._starts, sizes, counts, strict=False):
-            own, (rounds, rest) = (
-                np.arange(start, start + size, dtype=np.uint32),
-                divmod(count, size),
-            )
+            own = np.arange(start, start + size, dtype=np.uint32)
+            rounds, rest = divmod(count, size)
             parts.append(np.tile(own, rounds))
             if rest:
                 parts.append(random.choice(own, rest, replace=False))

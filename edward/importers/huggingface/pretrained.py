@@ -89,11 +89,8 @@ def embedding_tables(
 
     Many also keep a head that was never trained, so only the config says whether it counts.
     """
-    source, target, head = (
-        "encoder.embed_tokens.weight",
-        "decoder.embed_tokens.weight",
-        "lm_head.weight",
-    )
+    source, target = "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"
+    head = "lm_head.weight"
 
     def first(*names: str) -> Tensor:
         return stored[next((name for name in names if name in stored), names[0])]

@@ -68,10 +68,8 @@ class _Fused(torch.autograd.Function):
             embedding_vd = embedding_vd.to(torch.get_autocast_dtype(device))
         for start in range(0, tokens, chunk):
             rows = slice(start, start + chunk)
-            part_xptd, weight_t1 = (
-                state_xptd[:, :, rows].contiguous(),
-                weight_t[rows, None] / passes,
-            )
+            part_xptd = state_xptd[:, :, rows].contiguous()
+            weight_t1 = weight_t[rows, None] / passes
             logit_xptv = F.linear(part_xptd, embedding_vd, bias_v)
             log_p_xptv = torch.log_softmax(logit_xptv, dim=-1, dtype=state_xptd.dtype)
             terms_t3, d_logit_xptv = _score(log_p_xptv, label_t[rows], config)

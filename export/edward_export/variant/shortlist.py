@@ -39,10 +39,8 @@ def stored_lexicons(checkpoint: Checkpoint, vocabulary: Vocabulary) -> dict[str,
 
 def _renumbered(lexicon: Lexicon, sources: Sequence[int], targets: Sequence[int]) -> Lexicon:
     """With only these of its pieces."""
-    row_v, word_v = (
-        np.full(lexicon.pieces + 1, -1, np.int32),
-        np.full(lexicon.columns, -1, np.int32),
-    )
+    row_v = np.full(lexicon.pieces + 1, -1, np.int32)
+    word_v = np.full(lexicon.columns, -1, np.int32)
     row_v[[*sources, lexicon.pieces]] = np.arange(len(sources) + 1)
     word_v[targets] = np.arange(len(targets))
     moved = replace(
