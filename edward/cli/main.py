@@ -14,22 +14,22 @@ from typing import Any
 
 import typer
 
-from edward.cli.bench import Bench
 from edward.cli.command import BAD_INPUT, INTERRUPTED, Command, Outcome, Parser
+from edward.cli.commands.bench import Bench
+from edward.cli.commands.corpus import Corpus
+from edward.cli.commands.devices import Devices
+from edward.cli.commands.evaluate import Evaluate
+from edward.cli.commands.export import Export
+from edward.cli.commands.fit import Fit
+from edward.cli.commands.import_ import Import
+from edward.cli.commands.inspect import Inspect
+from edward.cli.commands.report import Report
+from edward.cli.commands.shortlist import Shortlist
+from edward.cli.commands.train import Train
+from edward.cli.commands.translate import Translate
+from edward.cli.commands.validate import Validate
 from edward.cli.console import Console, printable, silence
-from edward.cli.corpus import Corpus
-from edward.cli.devices import Devices
-from edward.cli.evaluate import Evaluate
-from edward.cli.export import Export
-from edward.cli.fit import Fit
 from edward.cli.flags import FlagNames
-from edward.cli.import_ import Import
-from edward.cli.inspect import Inspect
-from edward.cli.report import Report
-from edward.cli.shortlist import Shortlist
-from edward.cli.train import Train
-from edward.cli.translate import Translate
-from edward.cli.validate import Validate
 from edward.signals import on_stop_signals
 from edward_runtime import EdwardError, __version__
 

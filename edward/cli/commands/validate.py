@@ -1,5 +1,5 @@
-from edward.cli import gate
 from edward.cli.command import MISSED_GATE, Command, Outcome
+from edward.cli.commands import gate
 from edward.cli.console import Console
 from edward.cli.options import argument, option, paths
 from edward.cli.shared_flags import GateFlags, LayoutFlags

@@ -2,8 +2,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from edward.cli.command import BAD_INPUT, MISSED_GATE, Command, Flags, Outcome, refuse_overwriting
+from edward.cli.commands.devices import conditions
 from edward.cli.console import Console
-from edward.cli.devices import conditions
 from edward.cli.options import argument, choice, listing, number, option, positive
 from edward.cli.shared_flags import BEAM, ENCODING
 from edward.cli.tables import megabytes, table

@@ -31,7 +31,7 @@ class Evaluate(DialFlags, LayoutFlags, Command):
     tune_on: str = TUNE_ON
 
     def run(self, console: Console) -> Outcome:
-        from edward.cli.scores import describe
+        from edward.cli.commands.scores import describe
         from edward.evaluate import Resources, averages, evaluate
 
         low, high, usual = self.low, self.high, Resources()

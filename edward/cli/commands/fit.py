@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
-from edward.cli.bench import DeviceFlags
 from edward.cli.command import BAD_INPUT, MISSED_GATE, Command, Outcome, refuse_overwriting
+from edward.cli.commands.bench import DeviceFlags
+from edward.cli.commands.devices import conditions
 from edward.cli.console import Console
-from edward.cli.devices import conditions
 from edward.cli.options import listing, number, option, paths
 from edward.cli.shared_flags import LayoutFlags, default_model
 from edward.cli.tables import megabytes, table

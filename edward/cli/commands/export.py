@@ -1,8 +1,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from edward.cli import gate
 from edward.cli.command import BAD_INPUT, MISSED_GATE, Command, Outcome
+from edward.cli.commands import gate
 from edward.cli.console import Console
 from edward.cli.options import choice, listing, option, paths, positive, switch
 from edward.cli.shared_flags import TUNE_ON, DialFlags, GateFlags, LayoutFlags, default_model

@@ -1,0 +1,1 @@
+"""A module for each command, and the tables of the gate and of the scores."""
