@@ -37,7 +37,7 @@ _COMMANDS = (
     *(Train, Import, Shortlist, Export, Validate, Translate, Evaluate),
     *(Bench, Devices, Fit, Report, Inspect, Corpus),
 )
-_MESSAGE_FIELDS = {"error", "failures", "notes"}
+_MESSAGE_FIELDS = {"error", "errors", "failures", "notes", "remedy"}
 
 
 def _version(wanted: bool) -> None:
@@ -133,7 +133,8 @@ def _explain(error: Exception) -> str:
 def _print(outcome: Outcome, as_json: bool, console: Console) -> None:
     def reworded(value: object, field: str = "") -> object:
         if isinstance(value, dict):
-            return {key: reworded(item, key) for key, item in value.items()}
+            by_name = field in _MESSAGE_FIELDS
+            return {key: reworded(item, field if by_name else key) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [reworded(item, field) for item in value]
         return console.reword(str(value)) if value and field in _MESSAGE_FIELDS else value

@@ -1,3 +1,7 @@
+import re
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from edward.cli.flags import FlagNames
@@ -20,6 +24,14 @@ from edward.cli.main import parser
 )
 def test_keywords_are_shown_as_flags(message, shown):
     assert FlagNames(parser().commands).reword(message) == shown
+
+
+def test_no_message_below_the_command_line_names_a_flag():
+    flags = {param.opts[0] for command in parser().commands.values() for param in command.params}
+    below = ["edward", "export", "bench/edward_bench", "runtimes/python", "runtimes/cpp/src"]
+    search = ["git", "grep", "-In", "-e", '".* --[a-z]', *below, ":!edward/cli", ":!*.md"]
+    lines = subprocess.check_output(search, cwd=Path(__file__).parents[2], text=True).splitlines()
+    assert [line for line in lines if flags & set(re.findall(r" (--[a-z-]+)", line))] == []
 
 
 def test_a_list_takes_commas_or_repeats_and_a_name_may_have_a_comma(tmp_path, monkeypatch):

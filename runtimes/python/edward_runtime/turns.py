@@ -133,7 +133,7 @@ def _warm_up(contestant: Contestant, calls: list[list[str]]) -> Timed:
         if done[-1].lengths and sum(each.seconds for each in done) > _WARM_UP_SECONDS:
             break
     if not any(each.lengths for each in done):
-        raise EdwardError("the first sentences have no words to translate.\nGive other --input.")
+        raise EdwardError("the first sentences have no words to translate.\nGive other `input`.")
     return timed
 
 

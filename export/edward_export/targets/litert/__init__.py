@@ -59,11 +59,11 @@ def check_operators(model: flatbuffer.Model, tflite_runtime: bool) -> None:
     if foreign := sorted({name for name in names if name.startswith(("CUSTOM", "STABLEHLO"))}):
         raise EdwardError(
             f"LiteRT has no built-in kernel for this model's {', '.join(foreign)}.\n"
-            "Choose another --target."
+            "Choose another `target`."
         )
     least = flatbuffer.least_version(model)
     if tflite_runtime and least[:2] > (2, 14):
         raise EdwardError(
             f"this model's operators need TensorFlow Lite {least[0]}.{least[1]}, which is newer "
-            "than tflite-runtime.\nExport without --tflite-runtime, and run it with LiteRT."
+            "than tflite-runtime.\nExport without `tflite_runtime`, and run it with LiteRT."
         )

@@ -1,4 +1,4 @@
-// The zip that `edward export --archive` writes. Its entries are stored, so each is a part of one
+// The zip that an export writes beside a bundle. Its entries are stored, so each is a part of one
 // mapping. The manifest's hashes vouch for them, which leaves the zip's own directory unread.
 
 #include <cstdint>
@@ -58,7 +58,7 @@ class Archive : public Files {
         if (method || flags & kEncryptedOrUnsized || size == kSizeIsZip64) {
             throw Error(EDWARD_UNSUPPORTED,
                         path_ + " cannot be run as it is: it was zipped anew, or holds a file of "
-                                "2 GB.\nUnpack it, or use the zip of `edward export --archive`.");
+                                "2 GB.\nUnpack it, or use the archive that the export writes.");
         }
         const std::string_view name = take(rest, little_endian(header, 26, 2));
         take(rest, little_endian(header, 28, 2));  // What aligns the content.

@@ -54,7 +54,7 @@ void require_backend(const std::string &bundle, const Manifest &manifest, const 
     if (manifest.roster && (is_hosted || manifest.target != "onnx")) {
         throw Error(EDWARD_UNSUPPORTED,
                     bundle + " translates with a roster, which only the " +
-                        "built-in ONNX backend runs.\nExport it without --roe.");
+                        "built-in ONNX backend runs.\nExport it without one.");
     }
 }
 
