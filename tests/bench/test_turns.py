@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from edward_bench.devices import host
 from edward_runtime import EdwardError, Translator
-from edward_runtime.bundle.loading import load_search
-from edward_runtime.profile import Job, measure, summarise
+from edward_runtime.profile import Job, summarise
 from edward_runtime.turns import Call, Timed, alternate
 
 
@@ -62,7 +61,7 @@ def test_tokens_are_those_of_the_translations_whatever_the_beam(bundle_for, beam
 
 def test_sentences_without_words_are_refused(bundle_for):
     with pytest.raises(EdwardError, match="no words to translate"):
-        measure(Job(str(bundle_for()), ["123", "?"], "de-en", 1, 1), load_search)
+        host.profile(Job(str(bundle_for()), ["123", "?"], "de-en", 1, 1))
 
 
 @pytest.mark.parametrize(

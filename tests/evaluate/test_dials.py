@@ -256,7 +256,7 @@ def test_a_bundle_keeps_its_dials(edward, bundle_for, top_2, tmp_path):
     )
     assert replace(result.dials, roe=8, roe_temperature=5.0) == dials
     assert len(result.dials.roe_temperature) == 2
-    assert result in {result}  # As in release 0.1, it can be hashed.
+    assert result in {result}
 
 
 def test_a_bundle_without_the_graph_refuses_a_roster(request):

@@ -150,7 +150,7 @@ def test_an_operator_without_a_built_in_kernel_is_refused(fp32, kind):
 
 
 def test_an_operator_too_new_for_tflite_runtime_is_refused(int8):
-    with pytest.raises(EdwardError, match="without --tflite-runtime"):
+    with pytest.raises(EdwardError, match="without `tflite_runtime`"):
         litert.check_operators(read(int8), tflite_runtime=True)
 
 

@@ -18,7 +18,7 @@ from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint, Description
 from edward_bench.measure.random_models import random_vocabulary
 from edward_export.bundle.packaging import package, seal
-from edward_export.quantise import dequantise, round_to_nearest
+from edward_export.quantise import round_to_nearest
 from edward_export.spec import BundleSpec
 from edward_export.targets import TARGETS
 from edward_export.targets.conversion import lower
@@ -83,7 +83,9 @@ def made(tmp_path_factory):
         ids = np.arange(PIECES, dtype=np.int32)
         lexicons = dict.fromkeys(DIRECTIONS, Lexicon(PIECES, ids, ids, np.ones(PIECES, np.uint8)))
         bundle = package(folder, checkpoint, spec, lower(variant, spec, folder), lexicons)
-        return bundle, dequantise(variant)
+        for name, matrix in variant.quantised.items():
+            variant.get_parameter(name).copy_(matrix.weight_oi())
+        return bundle, variant
 
     return make
 
@@ -108,8 +110,8 @@ def test_every_kind_of_model_gives_pytorchs_logits_while_rows_fork_and_end(made,
     for position in range(40):
         token_b = random.integers(0, PIECES, len(real_bs))
         inputs = (torch.tensor(token_b), torch.tensor([position]), real_bs, direction_1)
-        logits_bv, pasts = variant.step(*inputs, memories, pasts)
-        wanted_bn = logits_bv.numpy()
+        state_bd, pasts = variant.state(*inputs, memories, pasts)
+        wanted_bn = variant.logits(state_bd).numpy()
         if word_bn is not None:
             wanted_bn = np.take_along_axis(wanted_bn, word_bn, axis=1)
         errors += list((decoding.step(token_b) - wanted_bn).std(-1) / wanted_bn.std(-1))

@@ -60,7 +60,7 @@ def profile(job: Job) -> Profile:
 
 
 def worker(job: Job, module: str = "edward_runtime.profile") -> Worker:
-    return Worker(job.bundle, ["-m", module, "--turns"], job)
+    return Worker(job.bundle, ["-m", module], job)
 
 
 def race(workers: Sequence[Worker], job: Job) -> list[Record]:

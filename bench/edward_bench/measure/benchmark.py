@@ -29,8 +29,6 @@ from edward_runtime.installation import require_extra
 from edward_runtime.profile import Job
 from edward_runtime.translator import MAX_BEAM
 
-__all__ = ["Benchmark", "Measurement", "bench"]
-
 _PEERS = ("ctranslate2", "pytorch")
 
 _Stage = tuple[Sequence[Measurement], Sequence[str]]

@@ -9,9 +9,6 @@ from edward_bench.measure.results import Benchmark, Measurement
 from edward_bench.reporting.page import MISSING, Cell, Marked, Section, Table, number
 from edward_runtime.bundle.bundle import Bundle
 
-# An archive's manifest leaves out where its checkpoint lay.
-_SAME_SIZE_BYTES = 1024
-
 
 @dataclass
 class Column:
@@ -25,7 +22,7 @@ class Column:
     def of(self, bundle: Bundle) -> Measurement | None:
         """None also if the figures are those of an earlier export of the same name."""
         row = self.rows.get(bundle.path.resolve().name)
-        return row if row and abs(row.bytes - bundle.bytes) <= _SAME_SIZE_BYTES else None
+        return row if row and row.bytes == bundle.bytes else None
 
 
 def device_label(device: Device) -> str:

@@ -1,10 +1,9 @@
 """Rounding a variant's weights to int8 or int4. The targets only store what this decides."""
 
-import copy
 from collections.abc import Mapping
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from edward.progress import SILENT, Progress
 from edward_export.quantise.calibration_text import write_calibration_text
@@ -40,14 +39,6 @@ def round_to_nearest(variant: Variant, spec: BundleSpec) -> Variant:
         return variant
     rounded = {name: to_int4(weight) for name, weight in _int4_matrices(variant, spec).items()}
     return _with_the_rest_in_int8(variant, spec, rounded)
-
-
-def dequantise(variant: Variant) -> Variant:
-    """A variant that computes in PyTorch with the weights that a bundle stores."""
-    weights: dict[int, object] = {id(weight): weight for weight in variant.parameters()}
-    for name, matrix in variant.quantised.items():
-        weights[id(variant.get_parameter(name))] = nn.Parameter(matrix.weight_oi(), False)
-    return Variant(copy.deepcopy(variant.model, weights), variant.words)
 
 
 def _int4_matrices(variant: Variant, spec: BundleSpec) -> dict[str, Tensor]:

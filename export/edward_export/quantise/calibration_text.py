@@ -84,9 +84,9 @@ def _stepper(
 
     def step(token_b: Tensor) -> Tensor:
         position_1 = torch.tensor([next(positions)])
-        logits_bv, pasts[:] = variant.step(
+        state_bd, pasts[:] = variant.state(
             token_b, position_1, real_bs, direction_1, memories, pasts
         )
-        return logits_bv
+        return variant.logits(state_bd)
 
     return step

@@ -98,21 +98,6 @@ class Variant(nn.Module):
     def logits(self, state_bd: Tensor) -> Tensor:
         return self.model.embedding.logits(state_bd)
 
-    def step(
-        self,
-        token_b: Tensor,
-        position_1: Tensor,
-        real_bs: Tensor,
-        direction_1: Tensor,
-        memories: Sequence[KeysValues],
-        pasts: Sequence[Past],
-        key_position_p: Tensor | None = None,
-    ) -> tuple[Tensor, list[Past]]:
-        state_bd, presents = self.state(
-            token_b, position_1, real_bs, direction_1, memories, pasts, key_position_p
-        )
-        return self.logits(state_bd), presents
-
 
 @torch.no_grad()
 def cut(checkpoint: Checkpoint, spec: BundleSpec) -> Variant:

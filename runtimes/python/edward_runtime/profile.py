@@ -1,9 +1,5 @@
-"""Measures real translations, in a process of its own: a job on stdin, a profile on stdout.
+"""Measures real translations, as one contestant of `turns.alternate` in a process of its own."""
 
-With `--turns`, the process is one contestant of `turns.alternate` instead.
-"""
-
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -15,10 +11,10 @@ import numpy as np
 
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
-from edward_runtime.errors import Cancelled, EdwardError
+from edward_runtime.errors import Cancelled
 from edward_runtime.search.search import Search, Sentences
 from edward_runtime.translator import Translator
-from edward_runtime.turns import Record, Stopwatch, alternate, take_turns
+from edward_runtime.turns import Record, take_turns
 
 Load = Callable[[Bundle, int], Search]
 
@@ -119,20 +115,8 @@ class _Translating:
         return self._notes.first_token
 
 
-def measure(job: Job, load: Load) -> Profile:
-    stopwatch = Stopwatch(partial(_Translating, job, load))
-    return summarise(*alternate([stopwatch], job.sentences, job.batch_size, job.seconds))
-
-
 def serve(load: Load) -> None:
-    if "--turns" in sys.argv:
-        take_turns(Job, partial(_Translating, load=load))
-        return
-    try:
-        profile = measure(msgspec.json.decode(sys.stdin.buffer.read(), type=Job), load)
-    except EdwardError as error:
-        raise SystemExit(str(error)) from error
-    sys.stdout.buffer.write(msgspec.json.encode(profile))
+    take_turns(Job, partial(_Translating, load=load))
 
 
 if __name__ == "__main__":
