@@ -7,6 +7,7 @@ from pathlib import Path
 from edward.data.prepare.lexicon import learn_lexicons
 from edward.data.prepare.training_data import TrainingText
 from edward.data.read.corpus import Layout, open_corpus, shared_directions
+from edward.lists import Locations, locations
 from edward.progress import SILENT, Progress
 from edward.store.atomic import locked, staged_file
 from edward.store.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons
@@ -27,7 +28,7 @@ class ShortlistResult:
 
 def learn_shortlist(
     checkpoint: str | Path,
-    corpora: Sequence[str | Path] | str | Path,
+    corpora: Locations,
     *,
     layout: Layout | None = None,
     overwrite: bool = False,
@@ -40,9 +41,8 @@ def learn_shortlist(
             "the starter is part of the installation, and has a shortlist.\n"
             f"To change it, copy {STARTER} and give the copy."
         )
-    places = [corpora] if isinstance(corpora, str | Path) else corpora
-    if not places or "" in places:
-        raise EdwardError("a corpus has an empty name.\nIs a shell variable unset?")
+    if not (places := locations(corpora)):
+        raise EdwardError("a shortlist is learned from parallel text.\nGive a corpus.")
     opened = [open_corpus(place, layout, source.directions, progress) for place in places]
     covered = {own for corpus in opened for own in shared_directions(corpus, source.directions)}
     text = TrainingText(opened, [own for own in source.directions if own in covered])

@@ -22,7 +22,7 @@ from edward.importers.refusal import Refusal, refusing
 from edward.inference.accelerators import choose_device
 from edward.inference.memory import explain_out_of_memory
 from edward.inference.reference import reference_search
-from edward.lists import listed
+from edward.lists import Locations, listed, locations
 from edward.model.transformer import Transformer
 from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked, staged
@@ -50,7 +50,7 @@ def import_model(
     name_or_folder: str | Path,
     *,
     out: str | Path,
-    calibrate_on: Sequence[str | Path] | str | Path = (),
+    calibrate_on: Locations = None,
     directions: Sequence[str] = (),
     layout: Layout | None = None,
     device: str = "auto",
@@ -65,7 +65,6 @@ def import_model(
     direction must be able to translate the packaged sentences.
     """
     name, folder, asked = str(name_or_folder), Path(out), listed(directions)
-    places = [calibrate_on] if isinstance(calibrate_on, str | Path) else calibrate_on
     where, scores = choose_device(device), dict[str, float]()
     with locked(folder), explain_out_of_memory("Import a smaller model."):
         if own_files(folder) and not overwrite:
@@ -74,7 +73,7 @@ def import_model(
                 "Replace it with `overwrite`, or choose another `out`."
             )
         check_replaceable(folder, "checkpoint", own_files)
-        corpora = [open_corpus(place, layout, asked, progress) for place in places]
+        corpora = [open_corpus(place, layout, asked, progress) for place in locations(calibrate_on)]
 
         progress.status(f"Reading {name}")
         with refusing(name):

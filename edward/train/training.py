@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edward.data.read.layout import Layout
 from edward.inference.memory import explain_out_of_memory
-from edward.lists import listed
+from edward.lists import listed, locations
 from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked
 from edward.store.locations import RUNS, is_checkpoint, newest_run
@@ -68,7 +68,7 @@ def train(
         overrides = (file_settings(Path(config)) if config else {}) | dict(settings or {})
         flags = {"train.steps": steps, "train.seed": seed}
         overrides |= {key: value for key, value in flags.items() if value is not None}
-        teachers = [teachers] if isinstance(teachers, str | Path) else teachers
+        teachers = locations(teachers)
         where = training_device(device, processes)
         for_teachers = "cpu" if where.type == "xla" else where.type
         request = Request(

@@ -10,6 +10,7 @@ from typing import Literal
 from edward.data.read.layout import Layout
 from edward.inference.dials import AS_TRAINED, Dials
 from edward.inference.memory import explain_out_of_memory
+from edward.lists import Locations, locations
 from edward.progress import SILENT, Progress
 from edward.store.atomic import locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
@@ -17,7 +18,7 @@ from edward.store.origin import remember_origin
 from edward_export.bundle.archive import Archive, has_archive, write_archive
 from edward_export.bundle.packaging import own_files, package, write_documents
 from edward_export.gate.limits import TRIMMING_LOSS, Gate
-from edward_export.gate.sample import Corpora, choose_sample, locations, unseen_sample
+from edward_export.gate.sample import choose_sample, unseen_sample
 from edward_export.gate.validation import Validator
 from edward_export.gate.verdict import Verdict
 from edward_export.plan import ExportOptions, kept_directions, plan
@@ -69,10 +70,10 @@ def export(
     shortlist: int | None = None,
     dials: Dials = AS_TRAINED,
     tune_on: str | Path | None = None,
-    trim_vocabulary: Corpora = None,
+    trim_vocabulary: Locations = None,
     tflite_runtime: bool = False,
     validate: bool = True,
-    validate_on: Corpora = None,
+    validate_on: Locations = None,
     layout: Layout | None = None,
     gate: Gate | None = None,
     archive: bool = False,

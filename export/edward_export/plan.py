@@ -11,7 +11,7 @@ from edward.data.read.languages import model_direction
 from edward.data.read.layout import Layout
 from edward.evaluate.tuning import resolve_dials
 from edward.inference.dials import AS_TRAINED, Dials
-from edward.lists import listed
+from edward.lists import Locations, listed, locations, refuse_empty_names
 from edward.progress import Progress
 from edward.store.atomic import check_replaceable
 from edward.store.checkpoint import Checkpoint
@@ -19,7 +19,6 @@ from edward.store.locations import BUNDLES, is_bundle
 from edward_export.bundle.archive import archive_path
 from edward_export.bundle.packaging import own_files
 from edward_export.gate.limits import Gate
-from edward_export.gate.sample import Corpora, locations
 from edward_export.spec import BundleSpec, wants_roster
 from edward_export.targets import TARGETS, Target, find_target
 from edward_export.variant.shortlist import check_shortlist
@@ -41,10 +40,10 @@ class ExportOptions:
     shortlist: int | None = None
     dials: Dials = AS_TRAINED
     tune_on: str | Path | None = None
-    trim_vocabulary: Corpora = None
+    trim_vocabulary: Locations = None
     tflite_runtime: bool = False
     validate: bool = True
-    validate_on: Corpora = None
+    validate_on: Locations = None
     layout: Layout | None = None
     gate: Gate = field(default_factory=Gate)
     archive: bool = False
@@ -167,8 +166,7 @@ def _no_precision(targets: Sequence[Target], precisions: Sequence[str]) -> str:
 
 def _check_options(options: ExportOptions) -> None:
     corpora = (*locations(options.trim_vocabulary), *locations(options.validate_on))
-    if "" in (*corpora, options.tune_on, options.out):
-        raise EdwardError("a corpus or `out` has an empty name.\nIs a shell variable unset?")
+    refuse_empty_names(*corpora, options.tune_on, options.out)
     if not options.validate and (options.validate_on or options.gate != Gate()):
         raise EdwardError(
             "`validate=False` leaves nothing for the gate's options.\nDrop one of them."

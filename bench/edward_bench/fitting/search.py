@@ -10,6 +10,7 @@ from time import monotonic
 from msgspec import structs
 
 from edward.data.read.layout import Layout
+from edward.lists import Locations, locations, refuse_empty_names
 from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
@@ -25,7 +26,6 @@ from edward_bench.measure.results import Unfinished, check_saveable, save_docume
 from edward_export.bundle.archive import has_archive, write_archive
 from edward_export.bundle.packaging import own_files
 from edward_export.gate.limits import Gate
-from edward_export.gate.sample import Corpora, locations
 from edward_export.pipeline import Exporter, describe_error
 from edward_export.plan import ExportOptions, kept_directions
 from edward_export.targets import find_target
@@ -71,7 +71,7 @@ def fit(
     max_latency: Amount = None,
     target: str = "onnx",
     directions: Sequence[str] = (),
-    corpus: Corpora = None,
+    corpus: Locations = None,
     min_chrf: float | None = None,
     layout: Layout | None = None,
     device: str = "host",
@@ -84,8 +84,7 @@ def fit(
 ) -> Fit:
     """Write the bundle with the best chrF on validation data that keeps to the budget."""
     began, budget = monotonic(), read_budget(max_size, max_memory, max_latency)
-    if "" in (*locations(corpus), out):
-        raise EdwardError("a corpus or `out` has an empty name.\nIs a shell variable unset?")
+    refuse_empty_names(*locations(corpus), out)
     if not minutes > 0:
         raise EdwardError(f"`minutes` cannot be {minutes}.\nGive a number above zero.")
     kind, gate = find_target(target), Gate(min_chrf=min_chrf)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from edward.data.read.corpus import SamplePair
 from edward.data.read.layout import Layout
 from edward.inference.dials import Dials
+from edward.lists import locations
 from edward.progress import Progress
 from edward.store.checkpoint import Checkpoint
 from edward.store.locations import is_starter
@@ -18,7 +19,6 @@ from edward_bench.devices import OpenDevice
 from edward_bench.devices.results import OnDevice, PhoneProfile
 from edward_bench.fitting.budget import Costs
 from edward_bench.fitting.recipes import Recipe
-from edward_export.gate.sample import locations
 from edward_export.pipeline import Exported, Exporter
 from edward_export.plan import ExportOptions, plan
 from edward_runtime.profile import Job, Latency, Profile

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from edward.evaluate.results import Evaluation
+from edward.lists import refuse_empty_names
 from edward.progress import Progress
 from edward.store.locations import BUNDLES, is_bundle, is_checkpoint, newest_run
 from edward.train.run_folder import LOG_FILE
@@ -67,8 +68,7 @@ class Sources:
 
 def find_sources(given: Sequence[str | Path], progress: Progress) -> Sources:
     """By default, what is under ./bundles and the newest training run."""
-    if "" in given:
-        raise EdwardError("a path has an empty name.\nIs a shell variable unset?")
+    refuse_empty_names(*given)
     sources = Sources()
     for path in map(Path, given) if given else _defaults():
         if not path.exists():

@@ -8,14 +8,15 @@ from tempfile import TemporaryDirectory
 import pooch
 
 from edward.progress import Progress
+from edward.store.scratch import cache_folder
 from edward_runtime.errors import EdwardError
 
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 8192
 
 
-def cache_folder(key: str) -> Path:
-    return Path(pooch.os_cache("edward"), "firefox", hashlib.sha256(key.encode()).hexdigest()[:16])
+def download_folder(key: str) -> Path:
+    return cache_folder() / "firefox" / hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def download(url: str, file: Path, most_bytes: int, progress: Progress) -> None:

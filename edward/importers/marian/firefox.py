@@ -11,7 +11,7 @@ import msgspec
 from edward.data.read.languages import language_tag, spell_direction
 from edward.data.read.varieties import closest
 from edward.importers.conversion import Conversion
-from edward.importers.marian.downloads import cache_folder, download
+from edward.importers.marian.downloads import download, download_folder
 from edward.importers.marian.formats import read_unpacked
 from edward.importers.marian.model_files import ModelFiles, convert_files
 from edward.importers.refusal import Refusal
@@ -71,7 +71,7 @@ def convert(name: str, asked: Sequence[str], progress: Progress) -> Conversion:
 def _read_catalogue(progress: Progress) -> _Catalogue:
     """Afresh; without a connection, as it was the last time."""
     address = os.environ.get(_CATALOGUE_VARIABLE) or _CATALOGUE
-    file = cache_folder(address) / "models.json"
+    file = download_folder(address) / "models.json"
     try:
         download(address, file, MAX_DOCUMENT_BYTES, progress)
     except EdwardError:
@@ -123,7 +123,7 @@ def _fetch(base_url: str, entry: _Entry, progress: Progress) -> ModelFiles:
     if not listed.keys() >= {"model", *sides}:
         raise Refusal("the catalogue lacks its weights or its vocabulary", "Choose another kind")
     # A model that is published anew gets a new folder, and so its new vocabulary too.
-    folder = cache_folder(f"{base_url} {listed['model']}")
+    folder = download_folder(f"{base_url} {listed['model']}")
 
     def fetched(role: str) -> Path:
         url, file = f"{base_url.rstrip('/')}/{listed[role].path}", folder / f"{role}.gz"

@@ -9,13 +9,12 @@ from pathlib import Path
 from edward.data.read.corpus import Layout, SamplePair, open_corpus, shared_directions
 from edward.data.samples import sample_pairs
 from edward.evaluate.significance import FEW_SENTENCES
+from edward.lists import Locations, locations
 from edward.progress import Progress
 from edward.store.checkpoint import Checkpoint
 from edward_export.variant.usage import Usage
 from edward_runtime.engines import runs_natively
 from edward_runtime.errors import EdwardError
-
-Corpora = str | Path | Sequence[str | Path] | None
 
 # For each direction, where the target's own runtime is missing and a slow stand-in must do.
 _MOST_EVALUATED = 200
@@ -32,14 +31,10 @@ class Sample:
         return own if runs_natively(target) else own[:: math.ceil(len(own) / _MOST_EVALUATED)]
 
 
-def locations(corpora: Corpora) -> list[str | Path]:
-    return [corpora] if isinstance(corpora, str | Path) else list(dict.fromkeys(corpora or ()))
-
-
 def choose_sample(
     checkpoint: Checkpoint,
     directions: Sequence[str],
-    corpora: Corpora,
+    corpora: Locations,
     layout: Layout | None,
     progress: Progress,
 ) -> Sample:
@@ -96,8 +91,6 @@ def unseen_sample(
 def _valid_split(
     location: str | Path, directions: Sequence[str], layout: Layout | None, progress: Progress
 ) -> Sample:
-    if not location:
-        raise EdwardError("a corpus has an empty name.\nIs a shell variable unset?")
     corpus = open_corpus(location, layout, directions, progress)
     pairs = [
         SamplePair(direction, *pair)

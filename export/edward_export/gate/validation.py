@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edward.data.read.corpus import Layout
+from edward.lists import Locations
 from edward.progress import SILENT, Progress
 from edward.store.checkpoint import Checkpoint
 from edward.store.origin import find_origin
 from edward_export.gate.comparison import Comparer, Translations
 from edward_export.gate.limits import DEFAULT_GATES, Gate, default_gate
-from edward_export.gate.sample import Corpora, Sample, choose_sample
+from edward_export.gate.sample import Sample, choose_sample
 from edward_export.gate.verdict import Verdict, judge_each
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.errors import EdwardError
@@ -45,7 +46,7 @@ def validate(
     bundle: str | Path,
     *,
     checkpoint: str | Path | None = None,
-    corpus: Corpora = None,
+    corpus: Locations = None,
     layout: Layout | None = None,
     gate: Gate | None = None,
     progress: Progress = SILENT,
