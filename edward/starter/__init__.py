@@ -4,7 +4,7 @@ from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime.directions import languages_of
 
 
-def sample_sentences(direction: str) -> list[str]:
+def starter_sentences(direction: str) -> list[str]:
     """Packaged sentences in the direction's source language; none unless it is de or en."""
     file = SAMPLE_CORPUS / f"valid.{languages_of(direction)[0].partition('_')[0]}"
     return file.read_text(encoding="utf-8").splitlines() if file.is_file() else []

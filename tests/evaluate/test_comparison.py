@@ -8,12 +8,12 @@ import pytest
 from edward.evaluate import Dials, Evaluation, Resources, averages, evaluate
 from edward.evaluate.results import Scores
 from edward.evaluate.significance import PValues, paired_bootstrap
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import EdwardError
 
 VALID = SAMPLE_CORPUS / "valid"
-REFERENCES = sample_sentences("en-de")[:40]
+REFERENCES = starter_sentences("en-de")[:40]
 
 
 def spoilt(lines, rows):

@@ -14,7 +14,7 @@ from edward.evaluate.routing import overshoot
 from edward.evaluate.tuning import perplexity, resolve_dials
 from edward.inference.reference import reference_search
 from edward.model.experts import Pass
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime import EdwardError, Translator
@@ -26,7 +26,7 @@ from edward_runtime.search.search import Search
 from edward_runtime.search.shortlist import UNLISTED
 
 VALID = SAMPLE_CORPUS / "valid"
-LINES = "".join(f"{line}\n" for line in sample_sentences("en-de")[:12])
+LINES = "".join(f"{line}\n" for line in starter_sentences("en-de")[:12])
 
 
 def cost(checkpoint, dials):
@@ -212,7 +212,7 @@ def test_a_bundles_roster_equals_the_references(bundle_for, top_2, router, routi
     dials = replace(folded, roe=4, roe_temperature=roster.temperature, seed=3)
     reference = reference_search(checkpoint.model, checkpoint.vocabulary, 64, dials)
     search, plain = (load_search(Bundle.open(bundle), 1, one) for one in (roster, None))
-    sources = [checkpoint.vocabulary.encode(line) for line in sample_sentences("de-en")[:3]]
+    sources = [checkpoint.vocabulary.encode(line) for line in starter_sentences("de-en")[:3]]
     targets = reference.run(sources, 0, beam=3)
     assert search.run(sources, 0, beam=3) == targets
     ours, theirs, clean = (

@@ -6,7 +6,7 @@ import sacrebleu
 from edward.evaluate import evaluate
 from edward.evaluate.metrics import bleu, ter
 from edward.evaluate.routing import expert_use
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward_export import export
@@ -15,8 +15,10 @@ from edward_runtime import EdwardError, Translator
 
 def test_scores_and_signature_are_sacrebleus(bundle_for):
     [result] = evaluate(bundle_for(), SAMPLE_CORPUS / "valid", directions=["de-en"], limit=30)
-    outputs = Translator.load(bundle_for()).translate_batch(sample_sentences("de-en")[:30], "de-en")
-    references, metric = [sample_sentences("en-de")[:30]], sacrebleu.BLEU()
+    outputs = Translator.load(bundle_for()).translate_batch(
+        starter_sentences("de-en")[:30], "de-en"
+    )
+    references, metric = [starter_sentences("en-de")[:30]], sacrebleu.BLEU()
     assert result.bleu == metric.corpus_score(outputs, references).score
     assert result.signature == str(metric.get_signature())
     assert result.chrf == sacrebleu.corpus_chrf(outputs, references).score

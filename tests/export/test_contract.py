@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 from edward.inference.reference import Reference
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
 from edward_export import validate
@@ -173,7 +173,7 @@ def test_a_missing_engine_gives_the_command_that_installs_it(exact, target):
 
 @each_target
 def test_no_state_leaks_between_sentences_or_threads(bundle_for, target):
-    translator, lines = Translator.load(bundle_for(target=target)), sample_sentences("en-de")[:6]
+    translator, lines = Translator.load(bundle_for(target=target)), starter_sentences("en-de")[:6]
     forwards = [translator.translate(line, "en-de") for line in lines]
     assert forwards[::-1] == [translator.translate(line, "en-de") for line in lines[::-1]]
     with ThreadPoolExecutor(3) as pool:

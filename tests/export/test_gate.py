@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from edward.data.read.corpus import SamplePair
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.train import train
 from edward_export import Gate, export, pipeline
 from edward_export.gate.comparison import Comparison, Sentence
@@ -73,7 +73,7 @@ def test_a_failed_export_exits_3_explains_itself_and_keeps_the_old_bundle(
 
 def comparison(spoilt=0, uncut_is_better=False, logits=(2.0, 1.0, 0.0)):
     result = Comparison("nothing")
-    for index, line in enumerate(sample_sentences("en-de")[:60]):
+    for index, line in enumerate(starter_sentences("en-de")[:60]):
         reference = line[: len(line) // 2] if uncut_is_better else line
         own = "?" if index < spoilt else reference
         result.sentences.append(Sentence(SamplePair("de-en", "", line), own, reference, line))
@@ -148,7 +148,7 @@ def test_a_good_direction_does_not_hide_a_bad_one():
 
 @pytest.mark.parametrize(("invented", "passed"), [(0, True), (1, True), (2, False)])
 def test_collapsed_sentences_are_counted_though_the_averages_hide_them(invented, passed):
-    measured, lines = comparison(), sample_sentences("en-de")
+    measured, lines = comparison(), starter_sentences("en-de")
     for index in range(4):
         long, other = (" ".join(lines[at : at + 4]) for at in (4 * index, 60 + 4 * index))
         own = other if index < invented else long

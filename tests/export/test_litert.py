@@ -14,7 +14,7 @@ from ai_edge_litert.interpreter import Interpreter
 from msgspec import structs
 
 from edward.evaluate.metrics import chrf
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward_export import validate
 from edward_export.bundle.packaging import seal
@@ -25,7 +25,7 @@ from edward_export.targets.litert.delegation import measure_delegation
 from edward_export.variant.cut import cut
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
-from edward_runtime.bundle.manifest import Engine
+from edward_runtime.bundle.manifest import LeastEngine
 from edward_runtime.engines import litert as backend
 
 pytestmark = pytest.mark.xdist_group("litert")
@@ -170,7 +170,9 @@ def test_weights_in_another_file_are_refused(fp32, tmp_path):
 
 def test_an_old_engine_is_named(fp32, tmp_path):
     with pytest.raises(EdwardError, match="needs ai-edge-litert 99 or later"):
-        Translator.load(resealed(fp32, tmp_path / "bundle", engine=Engine("ai-edge-litert", "99")))
+        Translator.load(
+            resealed(fp32, tmp_path / "bundle", engine=LeastEngine("ai-edge-litert", "99"))
+        )
 
 
 def test_tflite_runtime_beside_numpy_2_is_refused(old_fp32, monkeypatch):
@@ -187,7 +189,7 @@ def test_loading_and_translating_print_nothing(fp32):
 
 
 def test_the_bundle_for_tflite_runtime_passes_the_gate(old_int8, few_sentences):
-    assert old_int8.manifest.engine == Engine("tflite-runtime", "2.14")
+    assert old_int8.manifest.engine == LeastEngine("tflite-runtime", "2.14")
     assert validate(old_int8.path, corpus=few_sentences).passed
 
 
@@ -215,7 +217,7 @@ def translate_with(python, bundle, lines):
 
 
 def test_tflite_runtime_translates_int8_like_litert(old_python, old_int8):
-    lines = [*sample_sentences("de-en")[:40], " ".join(["Der Hund und die Katze,"] * 8)]
+    lines = [*starter_sentences("de-en")[:40], " ".join(["Der Hund und die Katze,"] * 8)]
     expected = Translator.load(old_int8.path).translate_batch(lines, "de-en")
     actual = translate_with(old_python, old_int8, lines)
     # Their kernels differ in the last bits, which may change a close choice.

@@ -13,7 +13,7 @@ from edward.inference.dials import Dials
 from edward.inference.reference import reference_search
 from edward.model.transformer import Transformer
 from edward.shortlist import learn_shortlist
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.checkpoint import SHORTLIST_FILE, load_checkpoint, read_lexicons, write_checkpoint
 from edward_export import Gate, export, validate
 from edward_export.bundle.packaging import seal
@@ -161,7 +161,7 @@ def test_a_list_is_named_in_the_readme(bundle_for):
 @pytest.mark.parametrize("beam", [1, 4])
 def test_a_translation_does_not_depend_on_its_batch_mates_words(bundle_for, beam):
     translator = Translator.load(bundle_for(precision="fp32", shortlist=128))
-    lines = sample_sentences("en-de")[:12]
+    lines = starter_sentences("en-de")[:12]
     alone = [translator.translate(line, "en-de", beam) for line in lines]
     assert translator.translate_batch(lines, "en-de", beam) == alone
     assert Translator.load(bundle_for(precision="fp32")).translate_batch(lines, "en-de") != alone

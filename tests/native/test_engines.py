@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from edward.inference.dials import Dials
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward_runtime import Translator
 
 from .c_api import Assets
@@ -58,7 +58,7 @@ def test_golden_sentences(library, bundle, shift):
 @each("released", *KINDS)
 @pytest.mark.parametrize("options", [{}, {"beam": 4}, {"raw": True}], ids=str)
 def test_a_batch_is_translated_as_in_python(library, bundle, options):
-    lines = sample_sentences("de-en")[:40]
+    lines = starter_sentences("de-en")[:40]
     lines.append(" ".join(lines[:12]).replace(".", ","))  # Long enough for the cache to grow.
     wanted = Translator.load(bundle).translate_batch(lines, "de-en", **options)
     with library.open(bundle) as native:
@@ -67,7 +67,7 @@ def test_a_batch_is_translated_as_in_python(library, bundle, options):
 
 @each("released", "dense")
 def test_a_sentence_is_the_same_alone_and_in_a_batch(library, bundle):
-    lines = sample_sentences("de-en")[:100]
+    lines = starter_sentences("de-en")[:100]
     with library.open(bundle) as native:
         alone = [native.translate(line, "de-en") for line in lines]
         assert native.translate_batch(lines, "de-en") == alone
@@ -84,7 +84,7 @@ def test_a_thousand_real_sentences_are_translated_as_in_python(library, bundle_f
 
 @each("dense", "executorch", "native")
 def test_threads_share_a_translator(library, bundle):
-    lines = sample_sentences("en-de")[:24]
+    lines = starter_sentences("en-de")[:24]
     with library.open(bundle) as native, ThreadPoolExecutor(4) as pool:
         wanted = [native.translate(line, "en-de") for line in lines]
         assert list(pool.map(lambda line: native.translate(line, "en-de"), lines)) == wanted
@@ -102,7 +102,7 @@ def lines_from(command, lines):
 @each("fp32", "executorch", "native")
 def test_an_engine_runs_on_several_threads(built, bundle):
     # In a process of its own, since Python's ExecuTorch has the same thread pool.
-    lines = sample_sentences("de-en")[:8]
+    lines = starter_sentences("de-en")[:8]
     found = lines_from([built("native") / "edward-run", bundle, "--threads=2"], lines)
     assert found == Translator.load(bundle).translate_batch(lines, "de-en")
 
@@ -119,7 +119,7 @@ def test_an_engine_runs_on_several_threads(built, bundle):
     indirect=["bundle"],
 )
 def test_the_arm_runner_translates_under_qemu(built, bundle, count, least):
-    runner, lines = built("aarch64") / "edward-run", sample_sentences("de-en")[:count]
+    runner, lines = built("aarch64") / "edward-run", starter_sentences("de-en")[:count]
     qemu = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", f"{runner.parent}-root"]
     wanted = Translator.load(bundle).translate_batch(lines, "de-en")
     assert share_alike(lines_from([*qemu, runner, bundle], lines), wanted) >= least

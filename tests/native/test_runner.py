@@ -6,7 +6,7 @@ import subprocess
 import msgspec
 import pytest
 
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward_bench import Benchmark
 from edward_runtime import Translator
 from edward_runtime.bundle.bundle import Bundle
@@ -98,7 +98,7 @@ def test_bad_input_exits_2_with_a_way_out(run, arguments, stdin, message):
 
 
 def test_the_profile_is_a_benchmark(run, bundle_for):
-    stdin = "\n \n".join(sample_sentences("de-en")[:5]).encode()
+    stdin = "\n \n".join(starter_sentences("de-en")[:5]).encode()
     done = run(
         bundle_for(), "--profile", "--batch-size=2", "--device", 'a "b"', "--emulated", stdin=stdin
     )

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward_runtime import EdwardError, Translator
 from edward_runtime.search import random_numbers
 from edward_runtime.search.consensus import Sampling, most_agreed
@@ -87,7 +87,7 @@ def test_the_consensus_is_the_text_nearest_to_the_others(texts, winner):
 
 def test_a_consensus_follows_its_seed_and_not_its_batch_mates(bundle_for):
     translator = Translator.load(bundle_for(precision="fp32"))
-    lines = sample_sentences("en-de")[:30]
+    lines = starter_sentences("en-de")[:30]
     one, other = (translator.translate_batch(lines, "en-de", samples=5, seed=s) for s in (1, 2))
     assert one != other
     assert one == ["".join(translator.stream(line, "en-de", samples=5, seed=1)) for line in lines]

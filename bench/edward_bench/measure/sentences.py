@@ -11,7 +11,7 @@ from edward.data.read.corpus import open_corpus
 from edward.data.read.files import File
 from edward.data.read.formats.aligned import aligned_lines
 from edward.progress import Progress
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward.store.locations import SAMPLE_CORPUS
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_vocabulary
@@ -62,7 +62,7 @@ def read_text(
 def default_text(bundle: Bundle, direction: str) -> Text:
     """The starter's sentences if they are in its language, its checkpoint's, or the packaged."""
     packaged = open_corpus(SAMPLE_CORPUS)
-    if sentences := sample_sentences(direction):
+    if sentences := starter_sentences(direction):
         pairs = packaged.pairs("valid", direction) if packaged.gives(direction) else ()
         return Text(sentences, [target for _, target in pairs])
 

@@ -6,7 +6,7 @@ Each has a module of its name here, with `lower(variant, spec, folder, progress)
 from dataclasses import dataclass
 
 from edward.model.config import ModelConfig
-from edward_runtime.bundle.manifest import Delegation, Engine, Graphs
+from edward_runtime.bundle.manifest import Delegation, Graphs, LeastEngine
 from edward_runtime.engines import native as own_engine
 from edward_runtime.errors import EdwardError
 from edward_runtime.installation import require_extra
@@ -42,7 +42,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Lowered:
-    engine: Engine
+    engine: LeastEngine
     graphs: Graphs
     buckets: tuple[int, ...] = ()
     delegation: Delegation | None = None

@@ -5,13 +5,13 @@ from sentencepiece import SentencePieceTrainer
 
 from edward.data.prepare.vocabulary import PLACEHOLDERS, learn_vocabulary
 from edward.inference.text_rules import text_rules
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward_runtime.text.vocabulary import Vocabulary
 
 
 @pytest.fixture(scope="module")
 def ours():
-    return learn_vocabulary([*sample_sentences("de-en"), "ж"], 400)
+    return learn_vocabulary([*starter_sentences("de-en"), "ж"], 400)
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def foreign():
     """As imported models have: no placeholder pieces, and no bytes to fall back on."""
     model = io.BytesIO()
     SentencePieceTrainer.train(
-        sentence_iterator=iter(sample_sentences("de-en")),
+        sentence_iterator=iter(starter_sentences("de-en")),
         model_writer=model,
         vocab_size=200,
         hard_vocab_limit=False,

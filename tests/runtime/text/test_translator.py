@@ -7,7 +7,7 @@ import pytest
 
 from edward.inference.opened_model import open_model
 from edward.progress import SILENT
-from edward.starter import sample_sentences
+from edward.starter import starter_sentences
 from edward_runtime import Cancelled, EdwardError, Glossary, Translator
 from edward_runtime.text.loops import until_loop
 
@@ -103,7 +103,7 @@ def test_threads_can_share_a_translator(bundle_for):
     jobs = [
         (f"{sentence} %s 😀", direction)
         for direction in ("de-en", "en-de")
-        for sentence in sample_sentences(direction)[:12]
+        for sentence in starter_sentences(direction)[:12]
     ]
     shared = Translator.load(bundle_for())
     with ThreadPoolExecutor(4) as pool:

@@ -22,9 +22,9 @@ from edward_export.targets.coreml import arithmetic, package, weights
 from edward_export.targets.coreml.stateful import StatefulStep
 from edward_export.targets.unbatched import Encode, Ports, Step, examples
 from edward_export.variant.cut import Variant
-from edward_runtime.bundle.manifest import Engine, Graph, Graphs
+from edward_runtime.bundle.manifest import Graph, Graphs, LeastEngine
 
-_ENGINE = Engine("Core ML", "8")  # That of iOS 18 and macOS 15.
+_ENGINE = LeastEngine("Core ML", "8")  # That of iOS 18 and macOS 15.
 _PACKAGE = "model.mlpackage"
 # Holds most sentences. Each further bucket adds to the conversion, and to an app's first load.
 _SHORT = 32

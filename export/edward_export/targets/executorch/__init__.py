@@ -12,9 +12,9 @@ from edward_export.targets.executorch.delegation import fallbacks, matmul_share
 from edward_export.targets.executorch.rewriting import Rewritten
 from edward_export.targets.unbatched import Encode, Step, trace_dynamic
 from edward_export.variant.cut import Variant
-from edward_runtime.bundle.manifest import Delegation, Engine, Graph, Graphs
+from edward_runtime.bundle.manifest import Delegation, Graph, Graphs, LeastEngine
 
-_ENGINE = Engine("executorch", "1.5")
+_ENGINE = LeastEngine("executorch", "1.5")
 _FILE = "model.pte"
 
 

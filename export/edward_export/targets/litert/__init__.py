@@ -12,12 +12,12 @@ from edward_export.targets.litert.delegation import measure_delegation
 from edward_export.targets.litert.integers import store_integers
 from edward_export.targets.unbatched import Encode, Step
 from edward_export.variant.cut import Variant
-from edward_runtime.bundle.manifest import Engine, Graph, Graphs
+from edward_runtime.bundle.manifest import Graph, Graphs, LeastEngine
 from edward_runtime.errors import EdwardError
 
 _FILE = "model.tflite"
-_LITERT = Engine("ai-edge-litert", "2.3")
-_TFLITE_RUNTIME = Engine("tflite-runtime", "2.14")
+_LITERT = LeastEngine("ai-edge-litert", "2.3")
+_TFLITE_RUNTIME = LeastEngine("tflite-runtime", "2.14")
 _SHORT_BUCKETS = (32, 64)
 
 

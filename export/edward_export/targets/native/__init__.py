@@ -8,9 +8,9 @@ from edward_export.spec import BundleSpec
 from edward_export.targets import Lowered
 from edward_export.targets.native.packing import pack
 from edward_export.variant.cut import Variant
-from edward_runtime.bundle.manifest import Engine, Graph, Graphs
+from edward_runtime.bundle.manifest import Graph, Graphs, LeastEngine
 
-_ENGINE = Engine("edward", "0.2.0")
+_ENGINE = LeastEngine("edward", "0.2.0")
 _FILE = "model.bin"
 
 

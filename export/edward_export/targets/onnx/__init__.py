@@ -11,9 +11,9 @@ from edward_export.targets.onnx.graph import GraphBuilder, Value, WeightsFile
 from edward_export.targets.onnx.lowering import Buffer, Lowering
 from edward_export.variant.cut import Variant
 from edward_export.variant.roster import RosterVariant
-from edward_runtime.bundle.manifest import Engine, Graph, Graphs, Port
+from edward_runtime.bundle.manifest import Graph, Graphs, LeastEngine, Port
 
-_ENGINE = Engine("onnxruntime", "1.23")
+_ENGINE = LeastEngine("onnxruntime", "1.23")
 
 _SOURCE = Port("source", "int64", ("batch", "source"))
 _MASK = Port("source_mask", "int32", ("batch", "source"))

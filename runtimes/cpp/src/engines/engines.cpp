@@ -3,13 +3,13 @@
 namespace edward {
 namespace {
 
-struct Engine {
+struct BuiltInEngine {
     const char *target, *package;
     std::string (*version)();
     std::unique_ptr<Backend> (*load)(const Bundle &, const BackendSettings &);
 };
 
-std::vector<Engine> built_in_engines() {
+std::vector<BuiltInEngine> built_in_engines() {
     return {
         {"native", "EDWARD", native_version, load_native},
 #ifdef EDWARD_ONNX
@@ -30,9 +30,10 @@ bool is_for_host(const Manifest &manifest, const HostBackend &host) {
     return host && manifest.target == host->target;
 }
 
-Engine engine_for(const std::string &bundle, const Manifest &manifest, const HostBackend &host) {
+BuiltInEngine engine_for(const std::string &bundle, const Manifest &manifest,
+                         const HostBackend &host) {
     std::string targets = host ? host->target : "";
-    for (const Engine &engine : built_in_engines()) {
+    for (const BuiltInEngine &engine : built_in_engines()) {
         targets += (targets.empty() ? "" : ", ") + std::string(engine.target);
         if (manifest.target != engine.target) continue;
         require_version(bundle, engine.package, engine.version(), manifest.engine_version);

@@ -85,8 +85,8 @@ class Graphs(Struct, frozen=True, omit_defaults=True):
             raise ValueError("step's inputs and outputs do not fit encode's")
 
 
-class Engine(Struct, frozen=True):
-    """The stock runtime that opens the graphs."""
+class LeastEngine(Struct, frozen=True):
+    """The engine that runs the graphs, and its oldest release that does."""
 
     name: str
     least_version: Version
@@ -189,7 +189,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     least_runtime_version: Version
     target: str
     precision: str
-    engine: Engine
+    engine: LeastEngine
     variant: VariantInfo
     directions: Annotated[tuple[str, ...], Meta(min_length=1)]
     """A graph's `direction` input is an index into this list."""
