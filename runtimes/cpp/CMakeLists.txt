@@ -25,14 +25,14 @@ add_compile_options(-ffunction-sections -fdata-sections)
 
 set(sources
   api handles profile translation translator
-  bundle/archive bundle/bundle bundle/files bundle/json bundle/manifest
+  bundle/archive bundle/bundle bundle/documents bundle/files bundle/manifest
   engines/engines engines/host engines/native engines/unbatched
   text/escapes text/glossary text/letters text/line text/loops text/masking text/numbers
   text/ordinals text/patterns text/planner text/punctuation text/rules text/sentences text/spans
   text/spelling text/stand_ins text/unicode text/vocabulary text/wrapping)
 set(hot_sources bundle/sha256 search/search search/shortlist)
 if(onnx IN_LIST EDWARD_BACKENDS)
-  list(APPEND hot_sources engines/onnx engines/onnx_session engines/port_array engines/roster)
+  list(APPEND hot_sources engines/onnx engines/onnx_session engines/port_array search/roster)
 endif()
 if(executorch IN_LIST EDWARD_BACKENDS)
   list(APPEND hot_sources engines/executorch engines/executorch_program)

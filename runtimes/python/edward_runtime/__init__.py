@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from edward_runtime.errors import Cancelled, EdwardError
 
 if TYPE_CHECKING:
-    from edward_runtime.bundle.compatibility import check_manifest
+    from edward_runtime.bundle.loading import check_manifest
     from edward_runtime.search.roster import Roster
     from edward_runtime.text.glossary import Glossary
     from edward_runtime.translator import Translator
@@ -20,7 +20,7 @@ _MODULES = {
     "Glossary": "text.glossary",
     "Roster": "search.roster",
     "Translator": "translator",
-    "check_manifest": "bundle.compatibility",
+    "check_manifest": "bundle.loading",
 }
 
 # ONNX Runtime reports to its maker unless this is set before it loads.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "../errors.h"
-#include "json.h"
+#include "documents.h"
 #include "sha256.h"
 
 namespace edward {

@@ -3,10 +3,10 @@
 #include <mutex>
 #include <numeric>
 
+#include "../search/roster.h"
 #include "engines.h"
 #include "onnx_session.h"
 #include "port_array.h"
-#include "roster.h"
 
 namespace edward {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "../model.h"
+#include "../bundle/loading.h"
 
 namespace edward {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "../bundle/json.h"
+#include "../bundle/documents.h"
 
 namespace edward {
 namespace {

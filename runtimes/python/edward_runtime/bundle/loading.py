@@ -1,15 +1,29 @@
-"""From an opened bundle to the parts of a translator."""
+"""From a bundle to the parts of a translator."""
+
+from pathlib import Path
 
 from edward_runtime.bundle.bundle import Bundle
-from edward_runtime.bundle.documents import read_document
-from edward_runtime.bundle.manifest import FORMAT_VERSION
-from edward_runtime.engines import load_backend
+from edward_runtime.bundle.documents import parse_document, read_document
+from edward_runtime.bundle.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest
+from edward_runtime.engines import check_engine, load_backend
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.backend import Floats
 from edward_runtime.search.roster import Noise, Roster
 from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
 from edward_runtime.text.vocabulary import Segmenter, Vocabulary
+
+
+def check_manifest(content: bytes | str) -> None:
+    """Raise what `Translator.load` would, if this installation cannot run the bundle.
+
+    `content` is that of the bundle's manifest.json. No other file is read.
+    """
+    encoded = content.encode(errors="surrogatepass") if isinstance(content, str) else content
+    manifest = parse_document(encoded, Path(MANIFEST_FILE), Manifest, FORMAT_VERSION)
+    bundle = Bundle(Path("this download"), manifest)
+    bundle.require_runtime()
+    check_engine(bundle)
 
 
 def load_search(bundle: Bundle, threads: int = 1, roster: Roster | None = None) -> Search:

@@ -1,4 +1,4 @@
-#include "json.h"
+#include "documents.h"
 
 #include <cJSON.h>
 

@@ -1,8 +1,8 @@
 // A bundle that is ready to run on token ids.
 #pragma once
 
-#include "search/backend.h"
-#include "search/shortlist.h"
+#include "../search/backend.h"
+#include "../search/shortlist.h"
 
 namespace edward {
 
