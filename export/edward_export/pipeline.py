@@ -147,7 +147,8 @@ class Exporter:
                 f"Keeping {len(model.vocabulary):,} of {len(source.vocabulary):,} pieces: the "
                 f"{len(usage.targets):,} of the corpus, and what other text needs."
             )
-        return cls(source, model, sample and Validator(source, sample, options.gate, unseen))
+        validator = Validator(source, sample, options.gate, unseen) if sample else None
+        return cls(source, model, validator)
 
     @cached_property
     def _lexicons(self) -> Mapping[str, Lexicon]:

@@ -39,6 +39,14 @@ def test_exporting_twice_gives_the_same_bytes(tiny_checkpoint, tmp_path):
     assert Bundle.open(first).manifest == Bundle.open(second).manifest
 
 
+def test_a_non_commercial_licence_stays_in_the_bundle(tiny_checkpoint, tmp_path):
+    config = shutil.copytree(tiny_checkpoint, tmp_path / "run") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"licence": "cc-by-nc-4.0"}))
+    [result] = export(config.parent, validate=False, out=tmp_path / "bundle")
+    assert Bundle.open(result.path).manifest.licence == "cc-by-nc-4.0"
+    assert "cc-by-nc-4.0" in (result.path / "README.md").read_text()
+
+
 def test_licence_and_credits_reach_the_bundle(bundle_for):
     assert "Tatoeba" in Bundle.open(bundle_for()).manifest.credits[0]
     readme = (bundle_for() / "README.md").read_text()

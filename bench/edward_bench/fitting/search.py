@@ -114,10 +114,8 @@ def fit(
         is_smaller = len(exporter.model.vocabulary) <= _WORTH_TRIMMING * len(source.vocabulary)
         trimmed = exporter if is_smaller else None
         progress.status("Probing each width and depth")
-        for_speed = bool(budget.latency_ms)
-        prospects = survey(
-            source, trimmed and trimmed.model, sample.pairs, kind.precisions, for_speed
-        )
+        smaller, for_speed = exporter.model if is_smaller else None, bool(budget.latency_ms)
+        prospects = survey(source, smaller, sample.pairs, kind.precisions, for_speed)
         trials = Trials(options, whole, trimmed, sample.pairs, budget, timer, threads)
         about = (source.name, kind.name, kept, budget, machine.describe(), threads)
         empty = Fit(*about, sample.name, sum(len(sample.of(own, kind.name)) for own in kept))

@@ -72,7 +72,7 @@ def unseen_sample(
     checkpoint: Checkpoint, directions: Sequence[str], sample: Sample | None, usage: Usage
 ) -> Sample:
     """What of `sample` did not choose a trimmed vocabulary; if that is little, other text too."""
-    pairs = []
+    pairs: list[SamplePair] = []
     for direction in directions:
         given = [pair for pair in (sample.pairs if sample else ()) if pair.direction == direction]
         own: dict[SamplePair, None] = {}

@@ -64,9 +64,8 @@ def _measure(comparisons: Sequence[Comparison], gate: Gate, corpus: str) -> Verd
     own_bleu, reference_bleu = map(fmean, zip(*map(_bleu, comparisons), strict=True))
     likeness = {s: chrf([s.bundle], [s.reference]) for s in sentences if s.bundle != s.reference}
     long = [sentence for sentence in sentences if _is_long(sentence)]
-    same_top1, logit_error, kl = np.hstack(
-        [[c.same_top1, c.logit_error, c.kl] for c in comparisons]
-    )
+    tokens = [np.array([each.same_top1, each.logit_error, each.kl]) for each in comparisons]
+    same_top1, logit_error, kl = np.hstack(tokens)
     tolerance = 1e-3 if gate.logit_tolerance is None else gate.logit_tolerance
     return Verdict(
         passed=False,
