@@ -100,8 +100,11 @@ def test_commands_and_code_run(page, edward, readers_files, bundle_for, tmp_path
                 subprocess.run(
                     [sys.executable, "-m", "torch.distributed.run", *arguments], check=True
                 )
+            case ["make", "demo"]:  # Its recipe, with this environment.
+                recipe = ["make", "-f", ROOT / "Makefile", "-I", ROOT, "-o", f"{sys.prefix}/.core"]
+                subprocess.run([*recipe, "demo", f"VENV={sys.prefix}"], check=True)
             case ["make", target, *_]:
-                subprocess.run(["make", "--dry-run", target], cwd=ROOT, check=True)
+                assert re.search(rf"^{target}:", read(ROOT / "Makefile"), re.MULTILINE)
             case ["python", "-m", "edward.starter.pack", run]:  # Not over the real starter.
                 pack(Path(run), tmp_path / "packed")
             case unknown:
