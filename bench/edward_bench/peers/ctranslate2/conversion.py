@@ -103,7 +103,7 @@ def pieces_of(vocabulary: Vocabulary) -> list[str]:
 
 
 def _set_layer(theirs: Any, layer: Layer, width: int, query_scale: float) -> None:
-    attention: SelfAttention = layer.attention
+    attention = cast(SelfAttention, layer.attention)
     _set_norm(theirs.self_attention.layer_norm, layer.attention_norm)
     _set_attention(
         theirs.self_attention, query_scale, [attention.query_key_value], [attention.output]

@@ -5,6 +5,7 @@ import os
 from ctypes import byref, c_char_p, c_float, c_int, c_int32, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _LIBRARY = Path(__file__).with_name("libedward_engine.so")
 _DAMAGED, _UNSUPPORTED, _OUT_OF_MEMORY = 1, 2, 3
 _NO_TOKEN = -1
 # As in runtimes/cpp/engine/binding.cpp: the result, then the arguments.
-_FUNCTIONS = {
+_FUNCTIONS: dict[str, list[Any]] = {
     "message": [c_char_p],
     "open": [c_int, c_void_p, c_size_t, c_size_t, c_void_p],
     "kernels": [c_char_p, c_void_p],
@@ -120,7 +121,8 @@ class _Decoding:
 
     def likeliest(self, tokens: list[int], count: int, banned: int | None) -> tuple[Ids, Floats]:
         shape = (len(tokens), count := min(count, self._columns))
-        best, scores = (c_int32 * (len(tokens) * count))(), (c_float * (len(tokens) * count))()
+        best: Any = (c_int32 * (len(tokens) * count))()
+        scores: Any = (c_float * len(best))()
         self._choose(tokens, count, banned, best, scores)
         return np.ndarray(shape, np.int32, best).astype(np.int64), np.ndarray(shape, "f", scores)
 
@@ -137,7 +139,8 @@ class _Decoding:
             self._backend.check(status)
 
     def _resize(self, rows: int) -> None:
-        self._tokens, self._best = (c_int32 * rows)(), (c_int32 * rows)()
+        self._tokens: Any = (c_int32 * rows)()
+        self._best = (c_int32 * rows)()
 
 
 def _bytes(ids: Ids) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 from coremltools.proto import MIL_pb2, Model_pb2
-from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
+from google.protobuf.message import DecodeError, Message
 
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.documents import read_small_file
