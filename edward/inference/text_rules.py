@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import regex
 from babel import Locale, UnknownLocaleError, numbers
-from babel.core import get_global
 
 from edward.data.prepare.vocabulary import stand_ins
+from edward.data.read.varieties import unicode_scripts
 from edward_runtime.directions import languages_of
 from edward_runtime.text.rules import Language, TextRules
 from edward_runtime.text.vocabulary import Vocabulary
@@ -15,7 +15,6 @@ from edward_runtime.text.vocabulary import Vocabulary
 _SCRIPTS = """
     Arab Armn Beng Cyrl Deva Ethi Geor Grek Gujr Guru Hang Hani Hebr Hira Kana Khmr Knda Laoo Latn
     Mlym Mymr Orya Sinh Taml Telu Thaa Thai Tibt"""
-_WRITING_SYSTEMS = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 # A vocabulary has a few stray letters of many scripts that its model never learned to read.
 _LEAST_SHARE_OF_SCRIPT = 0.01
 _LAST_LETTER = 0x323AF
@@ -66,11 +65,7 @@ def _scripts(spelt: str, codes: list[str]) -> set[str]:
     least = _LEAST_SHARE_OF_SCRIPT * len(spelt)
     scripts = {s for s in _SCRIPTS.split() if len(regex.findall(rf"\p{{sc={s}}}", spelt)) > least}
     # A model can be fine-tuned to a language that its vocabulary can only spell in bytes.
-    for locale in filter(None, map(_locale, codes)):
-        likely = get_global("likely_subtags").get(locale.language, "und_Latn")
-        system = locale.script or likely.split("_")[1]
-        scripts.update(_WRITING_SYSTEMS.get(system, system).split())
-    return scripts
+    return scripts.union(*(unicode_scripts(code) for code in codes if _locale(code)))
 
 
 def _ranges(code_points: Iterable[int]) -> tuple[tuple[int, int], ...]:

@@ -9,6 +9,8 @@ from edward.data.read.languages import language_named
 
 _SYNONYMS = {"no": "nb", "tl": "fil"}
 _SAME_SCRIPT = {"Hang": "Kore"}
+# ISO 15924 has codes for mixtures of Unicode's scripts.
+_MIXTURES = {"Hans": "Hani", "Hant": "Hani Bopo", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 _UNSPACED_SCRIPTS = ("Hani", "Hira", "Kana", "Thai", "Laoo", "Khmr", "Mymr", "Tibt", "Yiii")
 UNSPACED = "[ー々" + "".join(rf"\p{{sc={script}}}" for script in _UNSPACED_SCRIPTS) + "]"
 """For the `regex` module: a character of a script that puts no space between its words."""
@@ -54,8 +56,14 @@ def script_of(tag: str) -> str:
     return _SAME_SCRIPT.get(script, script) or str(usual.split("_")[1])
 
 
+def unicode_scripts(tag: str) -> list[str]:
+    """Those that the language is written in; Latin if the CLDR knows none."""
+    script = script_of(tag)
+    return _MIXTURES.get(script, script or "Latn").split()
+
+
 def is_unspaced(tag: str) -> bool:
-    return script_of(tag) in (*_UNSPACED_SCRIPTS, "Hans", "Hant", "Jpan")
+    return unicode_scripts(tag)[0] in _UNSPACED_SCRIPTS
 
 
 def _parts(tag: str) -> _Parts:

@@ -8,7 +8,7 @@ import torch
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from edward.data.read.languages import base_language
-from edward.data.read.varieties import script_of
+from edward.data.read.varieties import unicode_scripts
 from edward.importers.conversion import NEVER, Conversion
 from edward.importers.directions import TWO_SCRIPTS, choose_directions
 from edward.importers.huggingface import bart
@@ -21,8 +21,6 @@ from edward_runtime.text.vocabulary import Vocabulary
 
 _NLLB_LICENCE = "cc-by-nc-4.0"
 _AUTHORS = "Meta AI"
-# ISO 15924 has codes for mixtures of Unicode's scripts.
-_MIXTURES = {"Hans": "Hani", "Hant": "Hani Bopo", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 
 
 def convert(source: Pretrained, asked: Sequence[str], progress: Progress) -> Conversion:
@@ -67,9 +65,7 @@ def _foreign_letters(languages: Iterable[str]) -> regex.Pattern[str]:
     """Matches a character of any script that none of these languages is written in."""
     scripts = {"Zyyy", "Zinh"}  # Digits, punctuation and accents.
     for language in languages:
-        script = script_of(language)
-        scripts.update(TWO_SCRIPTS.get(base_language(language), ()))
-        scripts.update(_MIXTURES.get(script, script).split() or ["Latn"])
+        scripts.update(unicode_scripts(language), TWO_SCRIPTS.get(base_language(language), ()))
     own = "".join(rf"\p{{sc={script}}}\p{{scx={script}}}" for script in sorted(scripts))
     return regex.compile(f"[^{own}]")
 
