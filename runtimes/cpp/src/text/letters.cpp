@@ -45,9 +45,6 @@ SourceLetters::SourceLetters(const Vocabulary &vocabulary, const Language &langu
 
 Table SourceLetters::protect(Line &line) const {
     const auto is_lacking = [&](char32_t letter) { return lacks(letter); };
-    const auto is_borrowed = [&](char32_t letter) {
-        return lacks(letter) && !contains(own_, letter);
-    };
     const auto has = [](TextView word, auto test) {
         return std::any_of(word.begin(), word.end(), test);
     };
@@ -64,7 +61,7 @@ Table SourceLetters::protect(Line &line) const {
             continue;
         }
         edits.push_back({match, readable});
-        if (has(word, is_borrowed)) {
+        if (is_foreign(word)) {
             loanwords[readable] = word;
             loanwords[capitalized(readable)] = capitalized(word);
         }
@@ -85,12 +82,19 @@ Text SourceLetters::respelled(TextView word) const {
     return without_lacking(word, [&](char32_t letter) { return lacks(letter); });
 }
 
+bool SourceLetters::is_foreign(TextView word) const {
+    return std::any_of(word.begin(), word.end(),
+                       [&](char32_t letter) { return lacks(letter) && !contains(own_, letter); });
+}
+
 bool SourceLetters::is_name(TextView word, TextView masked, size_t start) const {
     if (is_lower(word)) return false;
     const bool may_be_common = !language_.determiners.empty() || is_upper(word);
     if (!may_be_common && !kAfterOpening.match(masked, start)) return true;
     if (word.size() < kShortestCommonWord || word.size() > kLongestWord) return true;
     const Text small = respelled(lower(word));
+    // Two common pieces may be chance: Şahin is not "sah" and "in".
+    if (!own_.empty() && is_foreign(word) && vocabulary_.encode(small).size() > 1) return true;
     const bool is_common =
         vocabulary_.score(small) + kOpeningBias >= vocabulary_.score(capitalized(small));
     return !(is_common && is_familiar(small, vocabulary_));

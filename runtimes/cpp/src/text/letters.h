@@ -18,6 +18,7 @@ class SourceLetters {
   private:
     bool lacks(char32_t letter) const;
     Text respelled(TextView word) const;
+    bool is_foreign(TextView word) const;
     bool is_name(TextView word, TextView masked, size_t start) const;
 
     const Vocabulary &vocabulary_;

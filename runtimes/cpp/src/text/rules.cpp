@@ -24,6 +24,7 @@ constexpr std::pair<const char *, Words Language::*> kLanguageLists[] = {
     {"numbered", &Language::numbered},
     {"version_verbs", &Language::version_verbs},
     {"counted", &Language::counted},
+    {"unit_symbols", &Language::unit_symbols},
     {"connectors", &Language::connectors},
     {"clock_suffixes", &Language::clock_suffixes},
     {"time_prepositions", &Language::time_prepositions},

@@ -17,8 +17,8 @@ struct Language {
     Text decimal_mark, group_mark;
     bool spaces = true, ordinal_dot = false, myriads = false;
     Words letters, spellings, punctuation, abbreviations, labels, openers, determiners;
-    Words gender_endings, numbered, version_verbs, counted, connectors, clock_suffixes;
-    Words time_prepositions, range_prepositions, time_words, price_verbs;
+    Words gender_endings, numbered, version_verbs, counted, unit_symbols, connectors;
+    Words clock_suffixes, time_prepositions, range_prepositions, time_words, price_verbs;
     Words ordinal_endings, ordinals, months;
 };
 

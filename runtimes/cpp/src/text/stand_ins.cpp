@@ -65,6 +65,8 @@ bool keeps_its_words(const Placed &placed, size_t index, const Line &line, Range
     if (kDigit.has(line.text[run.end - 1]) && kMyriad.match(after)) return false;
     // Such as a link with no words left to click on.
     if (Holds(line, run).after && !has_words(own + 1, own + 3)) return false;
+    const bool closes_a_word = starts_with(slice(line.text, run), U"</") && Holds(line, run).before;
+    if (closes_a_word && !has_words(0, own)) return false;
     if (source_has_words(run) || kMarkupStart.has(line.text[run.start])) return true;
     // A symbol that stood between words still does.
     if (after.empty() && own + 2 < parts) return has_words(own + 2, own + 3);

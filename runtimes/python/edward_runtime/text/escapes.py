@@ -49,6 +49,8 @@ class Escapes:
 def _character(escape: Match) -> str | None:
     if escape["itself"]:
         return escape["itself"]
+    if escape["tick"]:  # An accent, typed for an apostrophe.
+        return "'"
     digits = escape["hex"] or table("entities").get(escape["name"], "0")
     point = int(escape["decimal"]) if escape["decimal"] else int(digits, 16)
     if escape["high"]:

@@ -44,7 +44,7 @@ class SourceLetters:
                 names.append(Span(*match.span()))
                 continue
             edits.append(Edit(*match.span(), respelled))
-            if any(self.lacks(letter) and letter not in self._own for letter in word):
+            if self._is_foreign(word):
                 loanwords[respelled] = word
                 loanwords[respelled.capitalize()] = word.capitalize()
         line.protect(names)
@@ -58,6 +58,9 @@ class SourceLetters:
         is_foreign = bool(self._own and letter not in self._own and _LATIN.re.match(letter))
         return is_foreign or not self._vocabulary.spells_in_bytes
 
+    def _is_foreign(self, word: str) -> bool:
+        return any(self.lacks(letter) and letter not in self._own for letter in word)
+
     def _is_name(self, word: str, masked: str, start: int) -> bool:
         if word.islower():
             return False
@@ -67,6 +70,8 @@ class SourceLetters:
         if not _SHORTEST_COMMON_WORD <= len(word) <= _LONGEST_WORD:
             return True
         small, score = _respelled(word.lower(), self.lacks), self._vocabulary.score
+        if self._own and self._is_foreign(word) and len(self._vocabulary.encode(small)) > 1:
+            return True  # Two common pieces may be chance: Şahin is not "sah" and "in".
         is_common = score(small) + _CAPITAL_BIAS >= score(small.capitalize())
         return not (is_common and is_familiar(small, self._vocabulary))
 

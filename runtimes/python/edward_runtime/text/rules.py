@@ -45,6 +45,8 @@ class Language(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Words before which "Blender 4.2" is a name."""
     counted: Words = ()
     """Words before which 2.1 is a quantity."""
+    unit_symbols: Words = ()
+    """Units, in their own case, that are words in other languages, as "ha" and "s" are."""
     connectors: Words = ()
     """Words between two numbers of one kind."""
     clock_suffixes: Words = ()

@@ -112,6 +112,9 @@ def _keeps_its_words(placed: Placed, index: int, line: Line, passage: Range) -> 
         return False  # The model could not see the number that it scaled.
     if _holds(line, start, end)[1] and not has_words([after], placed.runs[index + 1 : index + 2]):
         return False  # Such as a link with no words left to click on.
+    closes_a_word = line.text.startswith("</", start) and _holds(line, start, end)[0]
+    if closes_a_word and not has_words(placed.texts[: index + 1], placed.runs[:index]):
+        return False
     if _WORDLIKE.re.search(line.masked, start, end) or _MARKUP_START.re.match(line.text, start):
         return True
     # A symbol that stood between words still does.
