@@ -81,7 +81,9 @@ def test_training_drops_bad_pairs_and_says_how_many(write, vocabulary, tmp_path)
     ]
 
 
-@pytest.mark.parametrize(("name", "location"), [("newstest2014.tsv",) * 2, ("d/test.tsv", "d")])
+@pytest.mark.parametrize(
+    ("name", "location"), [("newstest2014.tsv",) * 2, ("testdata.tsv",) * 2, ("d/test.tsv", "d")]
+)
 def test_what_is_named_as_a_test_set_is_not_trained_on(name, location, write, tmp_path):
     write(name, numbered(50))
     with pytest.raises(EdwardError, match="named as a test set"):

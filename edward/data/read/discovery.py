@@ -22,7 +22,7 @@ _NOT_LANGUAGES |= {"pdf", "yml", "zst", "xls", "ods", "pot", "mo", "tmp", "old",
 _SHARD = re.compile(r"-\d+-of-\d+(-\w+)?$")
 _FOR_SCORING = re.compile(
     r"(?:news(?:discuss)?|wmt|general|flores|dev)?(?:(?P<test>te?st|eval|evaluation)|"
-    r"valid|validation|val|dev)(?:set)?"
+    r"valid|validation|val|dev)(?:set|data)?"
 )
 _WHAT_TO_GIVE = (
     "Give a folder with files such as train.de and train.en, a prefix such as data/test for "
