@@ -105,8 +105,13 @@ def import_model(
 def _convert(name: str, asked: Sequence[str], progress: Progress) -> Conversion:
     if name.lower().startswith(firefox.SCHEME):
         return firefox.convert(name, asked, progress)
-    if marian.is_model(Path(name)):
-        return marian.convert(Path(name), asked, progress)
+    if marian.is_model(path := Path(name)):
+        return marian.convert(path, asked, progress)
+    if path.exists() and not (path / "config.json").exists():
+        raise Refusal(
+            "it neither has the hub's config.json, nor Marian's weights as .bin or .npz",
+            "Give the folder that the model's files lie in. Unpack an archive or a .zst file first",
+        )
     return huggingface.convert(name, asked, progress)
 
 

@@ -57,4 +57,4 @@ def _stated_licence(card: str) -> str:
 
 def _text(file: Path) -> str:
     content = read_small_file(file) if file.is_file() else b""
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return "\n".join(content.decode("utf-8-sig", errors="replace").splitlines())

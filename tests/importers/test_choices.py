@@ -109,6 +109,7 @@ def test_the_authors_are_read_from_the_card(card, authors, tmp_path):
     ("file", "text", "licence"),
     [
         ("README.md", "\ufeff---\r\nlicense:\r\n- mit\r\n- other\r\n---\r\n", "mit, other"),
+        ("README.md", "---\rlicense: cc-by-nc-4.0\r---\r", "cc-by-nc-4.0"),
         ("README.md", "---\nlicense: [\n---\n", ""),
         ("README.md", "---\njust words\n---\n", ""),
         ("LICENSE.txt", "\n  A Licence\n  Version 2\n=====\n\n1. Terms", "A Licence Version 2"),

@@ -138,6 +138,27 @@ def test_one_of_several_models_is_chosen_by_its_file(folder, student, tmp_path):
     torch.testing.assert_close(ours.state_dict(), exact.state_dict(), rtol=1e-3, atol=1e-4)
 
 
+def test_models_in_one_folder_each_take_the_files_of_their_own_pair(folder, tmp_path):
+    for name in ("model.ende.intgemm8.bin", "vocab.fren.spm", "lex.50.50.ende.s2t.bin"):
+        (folder / name).write_bytes(b"another model's")
+    (folder / VOCABULARY).rename(folder / "vocab.ende.spm.gz")
+    told = Recorder()
+    import_model(folder / WEIGHTS, out=tmp_path / "bare", progress=told, validate=False)
+    assert "Left out lex.50.50.ende.s2t.bin" in told.notes
+
+    (folder / "lex.50.50.deen.s2t.bin").write_bytes(marian_files.shortlist([[5], [6]], first=2))
+    result = import_model(folder / WEIGHTS, out=tmp_path / "out")
+    assert result.chrf["de-en"] > 40 and (result.checkpoint / "shortlist.bin").exists()
+
+
+def test_a_place_without_a_model_is_told_what_one_looks_like(folder, tmp_path):
+    archive = shutil.make_archive(tmp_path / "student", "tar", folder)
+    (folder / WEIGHTS).rename(folder / "model.deen.intgemm8.bin.zst")
+    for place in (folder, folder.parent, archive):
+        message = refusal(place, tmp_path / "out")
+        assert ".bin or .npz" in message and "Unpack" in message
+
+
 def test_ids_may_come_from_a_yaml_file_as_in_opus_mts_archives(folder, student, tmp_path):
     content = read_unpacked(folder / VOCABULARY)
     (folder / VOCABULARY).unlink()

@@ -40,7 +40,7 @@ class Pretrained:
         """Of a model on the hub, this fetches only the small files."""
         if Path(name).is_dir():
             return cls(name, Path(name))
-        if Path(name).exists() or not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
+        if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
             raise EdwardError(
                 f"{name} is neither a folder nor a model's name on the hub.\n"
                 "Give the folder that holds the model, or a name such as firefox:de-en or "

@@ -20,6 +20,7 @@ from edward_runtime.directions import languages_of
 _WEIGHTS = r"(?!lex|.*shortlist|.*\.(optimizer|orig)\.npz).*\.(bin|npz)"
 _SHORTLIST = r"(lex|.*shortlist).*"
 _SIDES = ("src|source", "trg|tgt|target")
+_PAIR = re.compile(r"\.(?=en|..en)([a-z]{2})([a-z]{2})\.")  # In Mozilla's names.
 
 
 class _Metadata(msgspec.Struct, rename="camel"):
@@ -46,15 +47,22 @@ def convert(path: Path, asked: Sequence[str], progress: Progress) -> Conversion:
         raise Refusal(f"it holds several models: {_names(found)}", "Give the file of one of them")
     source, target = _stated(found[0])
     hints = languages_of(spell_direction(asked[0])) if asked else (source, target)
-    vocabularies = _one_for_each_side(_files(folder, r".*\.spm"), hints)
+    # Several of Mozilla's models may share a folder. A vocabulary may have the reverse pair.
+    pair, every = _pair(found[0]), _files(folder, r".*\.spm")
+    own, reverse = ([f for f in every if pair and _pair(f) == one] for one in (pair, pair[::-1]))
+    vocabularies = _one_for_each_side(own or reverse or every, hints)
     if not vocabularies:
         raise Refusal("it has no .spm file", "Put its SentencePiece vocabulary beside it")
     tables = _one_for_each_side(_files(folder, r".*vocab.*\.ya?ml"), hints)
 
     shortlists = _files(folder, _SHORTLIST)
-    binary = _files(folder, _SHORTLIST + r"\.bin")
+    binary = [
+        f for f in _files(folder, _SHORTLIST + r"\.bin") if not pair or _pair(f) in (pair, ())
+    ]
     if shortlists and len(binary) != 1:
-        progress.note(f"Left out {_names(shortlists)}: a shortlist must be one file, lex.*.bin.")
+        progress.note(
+            f"Left out {_names(shortlists)}: a shortlist must be one lex.*.bin, of this model."
+        )
     files = ModelFiles(found[0], vocabularies, tables, binary[0] if len(binary) == 1 else None)
     sources, targets = stated_languages(source), stated_languages(target)
     return convert_files(files, asked, sources, targets, read_terms(folder))
@@ -75,8 +83,13 @@ def _stated(weights: Path) -> tuple[str | None, str | None]:
                 facts = msgspec.json.decode(read_small_file(file), type=_Metadata)
             if target := facts.target_language or facts.trg_tag:
                 return facts.source_language or "+".join(facts.src_tags), target
-    match = re.match(r"model\.(?=en|..en)([a-z]{2})([a-z]{2})\.intgemm", weights.name)
-    return (match[1], match[2]) if match else (None, None)
+    source, target = _pair(weights) or (None, None)
+    return source, target
+
+
+def _pair(file: Path) -> tuple[str, ...]:
+    match = _PAIR.search(file.name)
+    return match.groups() if match and all(map(language_named, match.groups())) else ()
 
 
 def _one_for_each_side(
@@ -99,7 +112,8 @@ def _one_for_each_side(
             return sources[0], targets[0]
     raise Refusal(
         f"it is not clear which side each of {_names(files)} is for",
-        "Keep one, or two whose names start with source and target",
+        "Keep one, or two whose names start with source and target. If they are named by "
+        "language, give the direction, as in `directions=['de-en']`",
     )
 
 

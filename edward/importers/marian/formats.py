@@ -64,7 +64,7 @@ def read_shortlist(path: Path, sources: int, targets: int) -> tuple[int, Array, 
         offset_r = np.frombuffer(cursor.take(8 * offset_count), "<i8")
         word_n = np.frombuffer(cursor.take(4 * word_count), "<u4").astype(np.int64)
         if not 1 < offset_count <= sources + 1 or word_n.max(initial=0) >= targets:
-            raise ValueError("it was made for another vocabulary")
+            raise Refusal(f"{path.name} was made for another vocabulary", "Replace or remove it")
         if offset_r[0] or offset_r[-1] != word_count or (offset_r[1:] < offset_r[:-1]).any():
             raise ValueError("its rows do not fit its size")
     return min(first, targets), np.repeat(np.arange(offset_count - 1), np.diff(offset_r)), word_n
