@@ -231,9 +231,9 @@ def test_the_environment_can_name_the_kernels(bundle_for):
 
 def test_a_forked_process_can_use_a_translator_that_has_threads(bundle_for):
     script = (
-        "import os, sys; from edward_runtime import Translator\n"
+        "import os, sys, time; from edward_runtime import Translator\n"
         "own, lines = Translator.load(sys.argv[1], threads=3), ['Wo ist der Bahnhof?'] * 30\n"
-        "own.translate_batch(lines, 'de-en'), os.fork() and os.wait()\n"
+        "own.translate_batch(lines, 'de-en'), time.sleep(0.1), os.fork() and os.wait()\n"
         "print(own.translate_batch(lines, 'de-en')[-1]); del own"
     )
     command = [sys.executable, "-c", script, bundle_for(target="native")]

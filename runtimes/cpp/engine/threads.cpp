@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <new>
 #include <utility>
 
 namespace edward::engine {
@@ -70,6 +71,13 @@ bool Threads::do_a_part() {
 }
 
 void Threads::stop() {
+    if (getpid() != process_) {
+        // Only the parent has the helpers. Joining them, or ending what they wait on, would hang.
+        for (std::thread &helper : helpers_) new (&helper) std::thread;
+        new (&woken_) std::condition_variable;
+        new (&mutex_) std::mutex;
+        return;
+    }
     {
         const std::lock_guard lock(mutex_);
         is_stopping_ = true;

@@ -1,7 +1,6 @@
 """Runs a native bundle with our own engine. Each call into it releases the GIL."""
 
 import ctypes
-import os
 from ctypes import byref, c_char_p, c_float, c_int, c_int32, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
@@ -60,7 +59,7 @@ def load(bundle: Bundle, threads: int) -> "NativeBackend":
 
 class NativeBackend:
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.library, self.engine, self._process = library(), c_void_p(), os.getpid()
+        self.library, self.engine = library(), c_void_p()
         self._bundle, self._file = bundle, bundle.manifest.graphs.step.file
         try:
             self._weights = np.memmap(bundle.file(self._file), mode="r")
@@ -71,8 +70,7 @@ class NativeBackend:
         self.name = f"edward {__version__} ({self.library.engine_kernels(self.engine).decode()})"
 
     def __del__(self) -> None:
-        if os.getpid() == self._process:  # A forked one would wait for threads that it lacks.
-            self.library.engine_close(self.engine)
+        self.library.engine_close(self.engine)
 
     def encode(
         self, source_bs: Ids, length_b: Ids, direction: int, word_bn: Ids | None = None
