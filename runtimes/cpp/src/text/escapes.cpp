@@ -30,7 +30,7 @@ const std::map<char32_t, Text> &entity_names() {
 // 0 if it stands for none.
 char32_t escaped_character(const Match &escape) {
     if (escape.has("itself")) return escape["itself"][0];
-    if (escape.has("tick")) return '\'';  // An accent, typed for an apostrophe.
+    if (escape.has("apostrophe")) return '\'';  // In octal, or an accent that was typed for one.
     const auto named = entities().find(escape["name"]);
     const TextView digits = named == entities().end() ? escape["hex"] : named->second;
     int point = escape.has("decimal") ? number_of(escape["decimal"]) : number_of(digits, 16);

@@ -49,7 +49,7 @@ class Escapes:
 def _character(escape: Match) -> str | None:
     if escape["itself"]:
         return escape["itself"]
-    if escape["tick"]:  # An accent, typed for an apostrophe.
+    if escape["apostrophe"]:  # In octal, or an accent that was typed for one.
         return "'"
     digits = escape["hex"] or table("entities").get(escape["name"], "0")
     point = int(escape["decimal"]) if escape["decimal"] else int(digits, 16)
