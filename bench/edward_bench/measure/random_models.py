@@ -67,15 +67,19 @@ def random_model(config: ModelConfig, end: int) -> Transformer:
         torch.manual_seed(0)
         model = Transformer(config, directions=1).eval().requires_grad_(False)
     model.embedding.tokens[end] = 0  # Of thousands of random logits, some are always higher.
-    if config.experts and config.norm_placement == "pre":
-        # A tied embedding would write its input again and again, and keep the same few experts in
-        # the cache. With these signs and louder experts, the next token is as good as random.
-        model.decoder_norm.get_parameter("weight")[::2] = -1
-        for experts in model.modules():
-            if isinstance(experts, Experts):
-                experts.down.mul_(_LOUDER)
-    elif config.norm_placement == "post":  # Likewise, or text handling would see only loops.
-        model.decoder[-1].get_parameter("experts_norm.weight")[::2] = -1
+    # A tied embedding would write its input again and again: a loop to text handling, and the same
+    # few experts in the cache. With these signs and louder experts, the next token is as good as
+    # random.
+    is_pre_norm = config.norm_placement == "pre"
+    last_norm = (
+        "decoder_norm" if is_pre_norm else f"decoder.{config.decoder_layers - 1}.experts_norm"
+    )
+    model.get_parameter(f"{last_norm}.weight")[::2] = -1
+    for experts in model.modules():
+        if isinstance(experts, Experts):
+            experts.down.mul_(_LOUDER)
+    if not is_pre_norm:  # Or each norm would leave less of the token, and more that never changes.
+        model.embedding.tokens.mul_(_LOUDER**2)
     return model
 
 

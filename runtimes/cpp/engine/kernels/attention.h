@@ -5,9 +5,11 @@ EDWARD_INLINE uint32_t to_bfloat(float value) { return (load<uint32_t>(&value) +
 void remember(const float *key, const float *value, Heads heads, size_t slot, uint32_t *block) {
     uint32_t *pair = block + slot;
     for (size_t head = 0; head < heads.count; ++head, key += heads.size) {
-        for (size_t at = 0; at < heads.size; at += 2, pair += kBlock) {
-            *pair = to_bfloat(key[at]) | to_bfloat(key[std::min(at + 1, heads.size - 1)]) << 16;
+        for (size_t at = 0; at + 1 < heads.size; at += 2, pair += kBlock) {
+            const uint64_t both = load<uint64_t>(key + at) + 0x0000800000008000;
+            *pair = (both >> 16 & 0xffff) | both >> 48 << 16;
         }
+        if (heads.size % 2) *std::exchange(pair, pair + kBlock) = to_bfloat(key[heads.size - 1]);
     }
     uint32_t *pairs = block + heads.key_words() + slot / 2 * heads.channels();
     for (size_t at = 0; at < heads.channels(); ++at)
