@@ -1,22 +1,19 @@
 // Memory for kernels to work in.
 #pragma once
 
-#include <new>
-
 #include "kernels.h"
 
 namespace edward::engine {
 
-inline constexpr std::align_val_t kCacheLine{64};
-
-struct Release {
-    void operator()(void *items) const { operator delete(items, kCacheLine); }
-};
-
-// Aligned, since a vector that straddles two cache lines takes two loads.
+// It begins a cache line, since a vector that straddles two takes two loads. An aligned `new`
+// would do that too, but glibc seldom reuses what one has freed.
 template <class Item>
-std::unique_ptr<Item[], Release> allocate(size_t count) {
-    return {static_cast<Item *>(operator new(count * sizeof(Item), kCacheLine)), {}};
+std::shared_ptr<Item[]> allocate(size_t count) {
+    constexpr size_t kLine = 64;
+    size_t room = count * sizeof(Item) + kLine;
+    const std::shared_ptr<char[]> bytes(new char[room]);
+    void *first = bytes.get();
+    return {bytes, static_cast<Item *>(std::align(kLine, count * sizeof(Item), first, room))};
 }
 
 // It only ever grows.
@@ -32,7 +29,7 @@ class Buffer {
     Item *data() const { return items_.get(); }
 
   private:
-    std::unique_ptr<Item[], Release> items_;
+    std::shared_ptr<Item[]> items_;
     size_t capacity_ = 0;
 };
 

@@ -26,11 +26,13 @@ Translator::Translator(const Bundle &bundle, int threads, const HostBackend &hos
                                              std::to_string(kMaxThreads) + ".");
     }
     require_backend(bundle.name(), bundle.manifest(), host);
-    bundle.verify();
+    // Indexing a vocabulary takes about as long as hashing the weights.
+    bundle.verify([&] { model_ = std::make_unique<Model>(bundle); });
+    model_->backend =
+        load_backend(bundle, {threads, model_->vocabulary.pad, model_->columns}, host);
     const std::string &file = bundle.manifest().text_rules;
     const TextRules rules =
         TextRules::parse(bundle.open(file)->bytes(), file + " of " + bundle.name());
-    model_ = std::make_unique<Model>(bundle, threads, host);
     for (const std::string &direction : directions_) {
         planners_.push_back(std::make_unique<Planner>(rules, direction, model_->vocabulary,
                                                       model_->longest_source()));

@@ -32,7 +32,7 @@ class Translator {
     int find_direction(const char *direction) const;
 
     std::vector<std::string> directions_;
-    std::unique_ptr<const Model> model_;
+    std::unique_ptr<Model> model_;
     std::vector<std::unique_ptr<const Planner>> planners_;
 };
 

@@ -1,5 +1,7 @@
 #include "bundle.h"
 
+#include <future>
+
 #include "sha256.h"
 
 namespace edward {
@@ -30,13 +32,22 @@ Bundle::Bundle(std::string name, std::unique_ptr<Files> files, const char *manif
     manifest_ = Manifest::parse(manifest_text(), name_, manifest_sha256);
 }
 
-void Bundle::verify() const {
-    for (const auto &[file, promised] : manifest_.files) {
-        const auto blob = open(file);
-        if (blob->bytes().size() != promised.bytes || sha256_of(*blob) != promised.sha256) {
+void Bundle::verify(const std::function<void()> &meanwhile) const {
+    const auto check = [this](const std::string &file, const Blob &blob) {
+        const Manifest::File &promised = manifest_.files.at(file);
+        if (blob.bytes().size() != promised.bytes || sha256_of(blob) != promised.sha256) {
             throw damaged(file + " does not have the size and hash in its manifest");
         }
+    };
+    const std::string &last = manifest_.step.file;
+    for (const auto &[file, promised] : manifest_.files) {
+        if (file != last) check(file, *open(file));
     }
+    if (!manifest_.files.count(last)) return meanwhile();  // Core ML's is a folder.
+    const auto blob = open(last);  // Here, since a host expects its callbacks on its own thread.
+    auto checked = std::async([&] { check(last, *blob); });
+    meanwhile();
+    checked.get();
 }
 
 uint64_t Bundle::bytes() const {

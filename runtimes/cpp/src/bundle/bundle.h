@@ -1,6 +1,8 @@
 // Opening a bundle, and refusing one that is damaged, too new or reaches outside itself.
 #pragma once
 
+#include <functional>
+
 #include "../errors.h"
 #include "files.h"
 #include "manifest.h"
@@ -12,8 +14,8 @@ class Bundle {
     // Reads only the manifest, so that a bundle that cannot run is refused at once.
     Bundle(std::string name, std::unique_ptr<Files> files, const char *manifest_sha256);
 
-    // Checks every file against the manifest.
-    void verify() const;
+    // Checks every file against the manifest. `meanwhile` may read all but the step's own.
+    void verify(const std::function<void()> &meanwhile) const;
 
     const std::string &name() const { return name_; }
     const Manifest &manifest() const { return manifest_; }

@@ -7,7 +7,8 @@
 namespace edward {
 
 struct Model {
-    Model(const Bundle &bundle, int threads, const HostBackend &host)
+    // As yet without its backend.
+    explicit Model(const Bundle &bundle)
         : vocabulary(bundle),
           max_length(bundle.manifest().max_length),
           routings(bundle.manifest().roster ? bundle.manifest().roster->routings : 1),
@@ -16,7 +17,6 @@ struct Model {
             shortlist.emplace(bundle, vocabulary);
             columns = listed->words;
         }
-        backend = load_backend(bundle, {threads, vocabulary.pad, columns}, host);
     }
 
     size_t longest_source() const { return max_length - vocabulary.frame_length(); }

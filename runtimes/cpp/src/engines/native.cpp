@@ -7,8 +7,8 @@
 namespace edward {
 namespace {
 
-// What a batch's caches and logits may take. With it, a process stays within 20 MB of its bundle.
-constexpr size_t kBatchBytes = 12 << 20;
+// A thread's share of a batch's caches and logits. It keeps edward-run within 20 MB of its bundle.
+constexpr size_t kBatchBytes = 5 << 20;
 
 // The engine's errors, as those of the bundle.
 class Guard {
@@ -71,7 +71,8 @@ class NativeBackend : public Backend {
         const size_t channels = model.decoder.layers.size() * model.heads.channels();
         const size_t caches = 4 * channels * sizeof(engine::Bfloat);
         const size_t logits = 2 * model.output.outputs * sizeof(float) / kLeastRow;
-        return std::min(kBatchBytes / (caches + logits), Backend::batch_tokens());
+        const size_t bytes = kBatchBytes * std::min<size_t>(engine_->threads.count(), 64);
+        return std::min(bytes / (caches + logits), Backend::batch_tokens());
     }
 
     std::unique_ptr<Decoding> encode(const std::vector<Source> &sources,
