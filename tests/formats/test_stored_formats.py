@@ -27,10 +27,13 @@ BUNDLES = [
         for target in ("executorch", "coreml", "litert")
     ),
 ]
+# native-int8 is of the first checkpoint. The others have an SSRU and a vocabulary for each side.
+SECOND = [f"../2/{name}" for name in ("checkpoint", "onnx-int8", "native-int4", "native-int8")]
 
 
 @pytest.fixture
 def stored(tmp_path):
+    shutil.copytree(HERE / "2", tmp_path / "2")
     return shutil.copytree(HERE / "1", tmp_path / "stored")
 
 
@@ -38,7 +41,7 @@ def test_every_format_has_its_folder():
     assert all((HERE / str(v + 1)).is_dir() for v in range(max(CHECKPOINT_VERSION, BUNDLE_VERSION)))
 
 
-@pytest.mark.parametrize("model", ["checkpoint", *BUNDLES])
+@pytest.mark.parametrize("model", ["checkpoint", *BUNDLES, *SECOND])
 def test_it_still_translates(stored, model):
     german, english = (
         (stored / f"corpus/valid.{language}").read_text(encoding="utf-8").splitlines()
@@ -48,13 +51,13 @@ def test_it_still_translates(stored, model):
     assert list(translate(stored / model, english, direction="en-de", raw=True)) == german
 
 
-@pytest.mark.parametrize("bundle", [*BUNDLES, "t5-bundle", "marian-bundle"])
+@pytest.mark.parametrize("bundle", [*BUNDLES, "t5-bundle", "marian-bundle", *SECOND[1:3]])
 def test_the_bundle_still_validates_against_its_checkpoint(stored, bundle):
-    gate = Gate() if bundle in BUNDLES else Gate(min_chrf=0)  # The others' weights are random.
+    gate = Gate(min_chrf=0) if bundle.endswith("-bundle") else Gate()  # Those weights are random.
     assert validate(stored / bundle, gate=gate).passed
 
 
-@pytest.mark.parametrize("bundle", ["bundle", "t5-bundle", "marian-bundle"])
+@pytest.mark.parametrize("bundle", ["bundle", "t5-bundle", "marian-bundle", *SECOND[2:]])
 def test_its_golden_texts_still_come_out_as_recorded(bundle):
     translator = Translator.load(HERE / "1" / bundle)
     for case in map(json.loads, (HERE / "1" / bundle / "golden.jsonl").read_bytes().splitlines()):
