@@ -65,6 +65,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND NOT APPLE)
   set_source_files_properties(src/bundle/sha256.cpp PROPERTIES
     COMPILE_OPTIONS -march=armv8-a+crypto SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+if(CMAKE_CROSSCOMPILING)
+  # On a phone, size matters more than speed in all but the engine and these.
+  target_compile_options(edward PRIVATE $<$<CONFIG:Release>:-Os>)
+  set_property(SOURCE src/bundle/sha256.cpp src/search/search.cpp src/search/shortlist.cpp
+    APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+endif()
 if(NOT APPLE)
   # Android 15 refuses a library that is not aligned for 16 KB pages.
   target_link_options(edward PUBLIC LINKER:-z,max-page-size=16384 LINKER:--gc-sections)

@@ -85,8 +85,8 @@ def test_a_missing_extra_gives_its_command_and_costs_only_its_own_bundles(
     run = edward("export", tiny_checkpoint, "--width", "all", "--target", "all")
     assert run.status == 2
     assert f"{sys.executable} -m pip install 'edward-nmt[coreml]'" in run.err
-    verdicts = [line.split()[-1] for line in run.out.splitlines()[-18:]]
-    assert verdicts == ["passed", "passed", "passed", "ERROR", "ERROR", "ERROR"] * 3
+    verdicts = [line.split()[-1] for line in run.out.splitlines()[-21:]]
+    assert verdicts == (["passed"] * 4 + ["ERROR"] * 3) * 3
     assert sorted(path.name for path in Path("bundles").iterdir()) == [
         f"tiny-{width}-{target}-int8" for width in (16, 32, 64) for target in ("native", "onnx")
     ]
