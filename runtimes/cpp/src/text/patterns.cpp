@@ -168,6 +168,8 @@ void Pattern::compile() const {
     if (!code_) throw pattern_failure(name_, error);
 
     uint32_t count, size;
+    pcre2_pattern_info(code_, PCRE2_INFO_CAPTURECOUNT, &count);
+    if (count > Match::kMostGroups) throw pattern_failure(name_, PCRE2_ERROR_NOSUBSTRING);
     PCRE2_SPTR entry;  // A group's number, and then its name.
     pcre2_pattern_info(code_, PCRE2_INFO_NAMECOUNT, &count);
     pcre2_pattern_info(code_, PCRE2_INFO_NAMEENTRYSIZE, &size);

@@ -25,7 +25,7 @@ std::string any_of(const std::vector<Text> &words);
 class Pattern;
 
 struct Match : Range {
-    static constexpr size_t kMostGroups = 15;
+    static constexpr size_t kMostGroups = 23;
 
     explicit operator bool() const { return start != Text::npos; }
     TextView text() const { return slice(subject, *this); }
