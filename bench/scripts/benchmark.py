@@ -225,9 +225,10 @@ class Benchmarks:
 
     def _write_firefox(self, folder: Path) -> None:
         """Random weights in Marian's own file, with Mozilla's vocabulary and shortlist."""
-        script, real = _ROOT / "tests/importers/real_shapes.py", self.data / "firefox"
-        command = [sys.executable, script, "base-memory", real / "vocab.esen.spm", folder]
-        subprocess.run(list(map(str, command)), check=True)
+        real = self.data.resolve() / "firefox"
+        arguments = ["base-memory", str(real / "vocab.esen.spm"), str(folder.resolve())]
+        command = [sys.executable, "-m", "tests.importers.real_shapes", *arguments]
+        subprocess.run(command, cwd=_ROOT, check=True)
         shutil.copyfile(real / "lex.50.50.enes.s2t.bin", folder / "lex.50.50.enes.s2t.bin")
         import_model(folder, directions=["en-es"], validate=False, out=folder / "checkpoint")
 
