@@ -107,7 +107,7 @@ def serve(bundle, folder):
 
 def forced(bundle):
     """Enough tokens to leave the first bucket, and Python's logits after the last."""
-    source, tokens = [50, 60, 70, 80], list(range(300, 302 + bundle.manifest.limits.buckets[0]))
+    source, tokens = [50, 60, 70, 80], list(range(200, 202 + bundle.manifest.limits.buckets[0]))
     shortlist = bundle.manifest.shortlist
     words = list(range(0, 2 * shortlist.words, 2)) if shortlist else []
     row = coreml.load(bundle, 1).begin(np.array(source), 1, np.array(words) if words else None)
@@ -115,21 +115,28 @@ def forced(bundle):
     return {"source": source, "words": words, "tokens": tokens, "logits": logits[0].tolist()}
 
 
-def test_an_onnx_bundle_translates_and_its_profile_is_reported(
-    swift_test, bundle_for, edward, tmp_path
+@pytest.mark.parametrize("target", ["native", "onnx"])
+def test_a_bundle_translates_and_its_profile_is_reported(
+    swift_test, bundle_for, edward, tmp_path, target
 ):
-    golden = map(json.loads, (bundle_for() / "golden.jsonl").read_bytes().splitlines())
+    bundle = bundle_for(target=target)
+    golden = map(json.loads, (bundle / "golden.jsonl").read_bytes().splitlines())
     questions = [(case["text"], case["direction"], beam) for case in golden for beam in (1, 3)]
     questions += [("Guten\0Tag 👩🏽‍❤️‍💋‍👨🏿\r\n\nJa.", "de-en", 1)]
-    swift_test("TranslatorTests", bundle_for(), tmp_path, questions)
+    swift_test("TranslatorTests", bundle, tmp_path, questions)
     profile = json.loads((tmp_path / "profile.json").read_bytes())
     assert (profile["batch_size"], profile["results"][0]["direction"]) == (2, "en-de")
     assert edward("report", "profile.json", "--out", "report.html").status == 0
     assert profile["results"][0]["engine"] in (tmp_path / "report.html").read_text()
 
 
+RECURRENT = {"checkpoint": ROOT / "tests/formats/2/checkpoint", "width": 64}
+
+
 @pytest.mark.parametrize(
-    "options", [{}, {"precision": "fp32"}, {"width": 64, "shortlist": 512}], ids=str
+    "options",
+    [{}, {"precision": "fp32"}, {"width": 64, "shortlist": 512}, RECURRENT],
+    ids=["int8", "fp32", "shortlist", "recurrent"],
 )
 def test_a_core_ml_bundle_runs_as_in_python(swift_test, bundle_for, options, tmp_path):
     bundle = Bundle.open(bundle_for(target="coreml", **options))

@@ -38,7 +38,7 @@ def files(folder):
         ("export starter --direction de-fr", "translates de-en, en-de"),
         ("export starter --target abacus", "no target 'abacus'"),
         ("export starter --precision int3", "no precision 'int3'"),
-        ("export starter --min-agreement 95", "fraction from 0 to 1"),
+        ("export starter --min-agreement 95", "number from 0 to 1"),
         ("export starter --validate-on nowhere", "nowhere"),
         ("export starter --out mine", "left alone"),
         ("export starter --out mine/config.json/below", "cannot write"),

@@ -232,7 +232,7 @@ def test_tflite_runtime_translates_fp32_exactly(old_python, old_fp32, toy_corpus
 
 def test_tflite_runtime_refuses_an_ordinary_bundle_and_its_file(old_python, int8):
     done = run(old_python, "-I", "-c", TRANSLATE, int8.path, input='["Hallo!"]')
-    assert "EdwardError" in done.stderr and "Export it with --tflite-runtime" in done.stderr
+    assert "EdwardError" in done.stderr and "Export it with `tflite_runtime`" in done.stderr
     own_app = "import sys, tflite_runtime.interpreter as i; i.Interpreter(sys.argv[1])"
     done = run(old_python, "-I", "-c", own_app, int8.file(FILE))
     assert "'FULLY_CONNECTED' version '12'" in done.stderr

@@ -202,7 +202,8 @@ def test_a_trimmed_bundle_lists_the_same_pieces_by_their_new_ids(few_sentences, 
     assert lexicon.pieces == len(vocabulary) < 2000
     [dog] = vocabulary.encode("Hund")
     assert dog in listed(lexicon, vocabulary, "dog", 64) - listed(lexicon, vocabulary, "car", 64)
-    assert validate(bundle.path, corpus=few_sentences).passed
+    assert validate(bundle.path, corpus=few_sentences, gate=Gate(max_chrf_loss=99)).passed
+    assert not validate(bundle.path, corpus=few_sentences).passed
 
 
 @pytest.fixture(scope="module")

@@ -107,7 +107,7 @@ def test_training_the_repairs_leaves_the_full_width_alone_and_resumes(
 
 
 def test_a_model_without_repairs_cannot_train_only_them(tmp_path):
-    with pytest.raises(EdwardError, match="`calibrate_on=CORPUS`"):
+    with pytest.raises(EdwardError, match="`calibrate_on`"):
         train(SAMPLE_CORPUS, init="starter", preset="repair", out=tmp_path / "out")
 
 

@@ -49,7 +49,8 @@ def test_the_saved_graphs_compute_what_the_reference_does(case, target, routing,
     fields, dials = CASES[case]
     checkpoint = random_checkpoint(tmp_path / "checkpoint", fields)
     options = {"routing": routing, "dials": dials, "validate": False, "out": tmp_path / "bundle"}
-    [exported] = export(checkpoint.path, targets=[target], precisions=["fp32"], **options)
+    options |= {"widths": [16], "targets": [target], "precisions": ["fp32"]}
+    [exported] = export(checkpoint.path, **options)
     for routings in (1, 4) if target == "onnx" else (1,):
         search = load_search(Bundle.open(exported.path), roster=Roster(routings, 1.0))
         turned = replace(dials, roe=routings, roe_temperature=1.0)

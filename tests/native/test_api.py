@@ -212,7 +212,7 @@ def test_files_of_every_length_are_hashed_as_hashlib_does(library, echo):
         ({"engine": {"least_version": "1.100"}}, "UNSUPPORTED: .* needs onnxruntime 1.100"),
         (
             {"target": "coreml"},
-            "UNSUPPORTED: .* for 'coreml', but this build runs onnx, executorch",
+            "UNSUPPORTED: .* for 'coreml', but this build runs native, onnx, executorch",
         ),
         ({"kind": "checkpoint"}, "DAMAGED: .*`kind`"),
         ({"limits": {"max_length": 1}}, "DAMAGED: .*`limits.max_length` must be an integer from 2"),
