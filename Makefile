@@ -8,6 +8,8 @@ DEMO := bundles/demo
 QUICK_TESTS := tests/data tests/model tests/runtime
 
 export ORT_DISABLE_TELEMETRY := 1
+# pip compiles nothing, so the first import must keep what it has compiled.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup demo check quick-tests test test-swift test-android test-xla lint benchmark format constraints
 

@@ -1,5 +1,6 @@
 """Fixtures that all suites share. Whatever is slow to make is made once."""
 
+import gc
 import io
 import json
 import os
@@ -25,6 +26,8 @@ os.environ["EDWARD_ADB"] = "no-adb"  # Only the device tests start adb, on a ser
 from edward.cli.main import main
 from edward.train import train
 from edward_export import export
+
+gc.set_threshold(100_000)  # Each full sweep would go through all of torch.
 
 settings.register_profile(
     "seeded",

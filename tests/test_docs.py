@@ -33,7 +33,9 @@ SMALLER = {
     r"^edward fit .*": r"\g<0> --minutes 0.001",
     r"^edward bench (?!.*--device).*": r"\g<0> --seconds 0",
     r"^edward evaluate .*": r"\g<0> --limit 20",
-    r"--(width|target|precision) all": "",
+    r"--(width|precision) all|--validate-on \S+": "",
+    r"--width 64,128 ": "--width 256 ",
+    r"--target (executorch|all)": "--target native",  # tests/export has the slow converters.
     r"--nproc-per-node 8": "--standalone --local-addr 127.0.0.1 --nproc-per-node 2",
     r"google-t5/t5-small": "t5 --no-validate",
     r"--device pixel8": "--device pixel8 --runner runner --input de.txt",

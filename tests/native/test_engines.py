@@ -77,8 +77,9 @@ def test_a_thousand_real_sentences_are_translated_as_in_python(library, bundle_f
     lines = (
         gzip.decompress((real_data / "ntrex/test.de.gz").read_bytes()).decode().split("\n")[:1000]
     )
-    wanted = Translator.load(bundle_for()).translate_batch(lines, "de-en")
-    with library.open(bundle_for()) as native:
+    bundle = bundle_for(target="native")
+    wanted = Translator.load(bundle).translate_batch(lines, "de-en")
+    with library.open(bundle) as native:
         assert share_alike(native.translate_batch(lines, "de-en"), wanted) >= 0.99
 
 

@@ -7,7 +7,7 @@
 namespace edward {
 namespace {
 
-// A thread's share of a batch's caches and logits. It keeps edward-run within 20 MB of its bundle.
+// A thread's share of a batch's caches and logits. More would be faster, but a phone needs the room.
 constexpr size_t kBatchBytes = 5 << 20;
 
 // The engine's errors, as those of the bundle.
