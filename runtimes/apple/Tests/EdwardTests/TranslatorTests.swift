@@ -80,7 +80,8 @@ final class TranslatorTests: XCTestCase {
     func testAManifestAloneTellsWhetherItsBundleRuns() throws {
         try Translator.checkManifest(cases.manifest)
         let other = try String(decoding: cases.manifest, as: UTF8.self)
-            .replacingOccurrences(of: #""target": "onnx""#, with: #""target": "litert""#)
+            .replacingOccurrences(
+                of: #""target": "\w+""#, with: #""target": "litert""#, options: .regularExpression)
         assertRefused(.unsupported, saying: "litert") {
             try Translator.checkManifest(Data(other.utf8))
         }
