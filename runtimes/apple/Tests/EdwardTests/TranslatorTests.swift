@@ -79,10 +79,11 @@ final class TranslatorTests: XCTestCase {
 
     func testAManifestAloneTellsWhetherItsBundleRuns() throws {
         try Translator.checkManifest(cases.manifest)
+        // The first fits an ONNX bundle's manifest, and the second a native one's.
         let other = try String(decoding: cases.manifest, as: UTF8.self)
-            .replacingOccurrences(
-                of: #""target": "\w+""#, with: #""target": "litert""#, options: .regularExpression)
-        assertRefused(.unsupported, saying: "litert") {
+            .replacingOccurrences(of: #""target": "onnx""#, with: #""target": "litert""#)
+            .replacingOccurrences(of: #""format_version": 2"#, with: #""format_version": 99"#)
+        assertRefused(.unsupported, saying: other.contains("litert") ? "litert" : "99") {
             try Translator.checkManifest(Data(other.utf8))
         }
         assertRefused(.damaged, saying: "manifest") { try Translator.checkManifest(Data()) }
