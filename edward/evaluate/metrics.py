@@ -6,9 +6,8 @@ import regex
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
 
-from edward.data.read.languages import base_language
 from edward.data.read.varieties import UNSPACED, is_unspaced
-from edward_runtime.directions import languages_of
+from edward_runtime.directions import base_language, languages_of
 
 Lines = Sequence[str]
 

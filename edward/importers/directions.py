@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from edward.data.read.languages import base_language, language_named, language_tag, spell_direction
+from edward.data.read.languages import language_named, language_tag, spell_direction
 from edward.data.read.varieties import closest, is_same_language, script_of
 from edward.importers.refusal import Refusal
-from edward_runtime.directions import languages_of
+from edward_runtime.directions import base_language, languages_of
 
 Codes = Mapping[str, str]
 """By language, the piece that tells it to the model; empty where the model needs none."""

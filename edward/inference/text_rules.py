@@ -8,7 +8,7 @@ from babel import Locale, UnknownLocaleError, numbers
 
 from edward.data.prepare.vocabulary import stand_ins
 from edward.data.read.varieties import unicode_scripts
-from edward_runtime.directions import languages_of
+from edward_runtime.directions import base_language, languages_of
 from edward_runtime.text.rules import Language, TextRules
 from edward_runtime.text.vocabulary import Vocabulary
 
@@ -38,7 +38,7 @@ def _language(code: str) -> Language:
 
 
 def _locale(code: str) -> Locale | None:
-    for name in (code, code.partition("_")[0]):
+    for name in (code, base_language(code)):
         try:
             return Locale.parse(name)
         except (UnknownLocaleError, ValueError):

@@ -6,16 +6,10 @@ from dataclasses import dataclass, field
 from textwrap import shorten
 
 from edward.data.read.files import File
-from edward.data.read.languages import (
-    base_language,
-    language_named,
-    language_tag,
-    matching,
-    spell_direction,
-)
+from edward.data.read.languages import language_named, language_tag, matching, spell_direction
 from edward.data.read.layout import Layout
 from edward.progress import SILENT, Progress
-from edward_runtime.directions import languages_of
+from edward_runtime.directions import base_language, languages_of
 from edward_runtime.errors import EdwardError
 
 SOURCE_LABELS = {"source", "src", "source text", "original", "msgid", "quelle", "ausgangstext"}

@@ -14,11 +14,11 @@ from edward.data.read.discovery import find_splits, named_split
 from edward.data.read.files import File
 from edward.data.read.formats.aligned import AlignedFiles
 from edward.data.read.formats.record import Pair
-from edward.data.read.languages import base_language, language_tag, matching, short_name
+from edward.data.read.languages import language_tag, matching, short_name
 from edward.data.read.layout import Layout
 from edward.data.read.records import RecordFiles
 from edward.progress import SILENT, Progress
-from edward_runtime.directions import languages_of
+from edward_runtime.directions import base_language, languages_of
 from edward_runtime.errors import EdwardError
 
 __all__ = ["Corpus", "Layout", "Pair", "SamplePair", "open_corpus", "shared_directions"]

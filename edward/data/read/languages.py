@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from babel.core import Locale, get_global
 
-from edward_runtime.directions import LANGUAGE_PATTERN, find_direction, languages_of
+from edward_runtime.directions import LANGUAGE_PATTERN, base_language, find_direction, languages_of
 
 # Languages whose words for languages are understood: "Deutsch", "allemand", "alemán".
 _NAMING = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "cs", "ru", "zh", "ja", "ko")
@@ -42,10 +42,6 @@ def language_tag(label: str) -> str | None:
     """Where a language is due, a code that the CLDR lacks is taken at its word."""
     code = label.replace("-", "_")
     return language_named(label) or (code if re.fullmatch(LANGUAGE_PATTERN, code) else None)
-
-
-def base_language(tag: str) -> str:
-    return tag.partition("_")[0]
 
 
 def short_name(tag: str, among: Iterable[str]) -> str:

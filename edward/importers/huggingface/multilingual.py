@@ -7,7 +7,6 @@ import regex
 import torch
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
-from edward.data.read.languages import base_language
 from edward.data.read.varieties import unicode_scripts
 from edward.importers.conversion import NEVER, Conversion
 from edward.importers.directions import TWO_SCRIPTS, choose_directions
@@ -17,6 +16,7 @@ from edward.importers.huggingface.pretrained import Pretrained
 from edward.importers.refusal import Refusal, refuse_if
 from edward.importers.terms import Terms
 from edward.progress import Progress
+from edward_runtime.directions import base_language
 from edward_runtime.text.vocabulary import Vocabulary
 
 _NLLB_LICENCE = "cc-by-nc-4.0"

@@ -11,13 +11,13 @@ from babel import Locale
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 
-from edward.data.read.languages import base_language, matching_directions, spell_direction
+from edward.data.read.languages import matching_directions, spell_direction
 from edward.importers.conversion import ACTIVATIONS, Conversion, attention_weights
 from edward.importers.directions import Direction
 from edward.importers.huggingface.pretrained import Pretrained, embedding_tables
 from edward.importers.refusal import Refusal
 from edward.model.config import ModelConfig, Positive
-from edward_runtime.directions import languages_of
+from edward_runtime.directions import base_language, languages_of
 from edward_runtime.text.vocabulary import Vocabulary
 
 _TASK = re.compile(r"translation_([a-z]{2,3})_to_([a-z]{2,3})")

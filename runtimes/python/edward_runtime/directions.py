@@ -8,6 +8,10 @@ from edward_runtime.errors import EdwardError
 LANGUAGE_PATTERN = r"[A-Za-z]{2,3}(?:_[A-Za-z0-9]{2,8})*"
 
 
+def base_language(tag: str) -> str:
+    return tag.partition("_")[0]
+
+
 def languages_of(direction: str) -> tuple[str, str]:
     """The source and the target language."""
     match = re.fullmatch(f"({LANGUAGE_PATTERN})-({LANGUAGE_PATTERN})", direction)

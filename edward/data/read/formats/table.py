@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from edward.data.read.columns import column_language, role
 from edward.data.read.formats.record import Record
-from edward.data.read.languages import base_language, matching
+from edward.data.read.languages import matching
 from edward.data.read.layout import Layout
 from edward.progress import Progress
+from edward_runtime.directions import base_language
 from edward_runtime.errors import EdwardError
 
 HEAD_ROWS = 200

@@ -14,7 +14,7 @@ from edward_runtime.errors import EdwardError
 from edward_runtime.search.backend import Floats, Ids
 
 _LIBRARY = Path(__file__).with_name("libedward_engine.so")
-_DAMAGED, _UNSUPPORTED, _OUT_OF_MEMORY = 1, 2, 3
+_DAMAGED, _OUT_OF_MEMORY = 1, 3
 _NO_TOKEN = -1
 # As in runtimes/cpp/engine/binding.cpp: the result, then the arguments.
 _FUNCTIONS: dict[str, list[Any]] = {

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
+from edward_runtime.directions import base_language
 from edward_runtime.text.patterns import any_of, read_rules
 
 CodePoint = Annotated[int, Meta(ge=0, le=0x10FFFF)]
@@ -67,7 +68,7 @@ class Language(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def with_rules_of(self, code: str) -> "Language":
         """With the lists of languages.toml in the place of its own, which may be older."""
-        entries = read_rules("languages").get(code.partition("_")[0].lower(), {})
+        entries = read_rules("languages").get(base_language(code).lower(), {})
         lists = {key: tuple(text.split()) for key, text in entries.items() if isinstance(text, str)}
         return replace(self, **entries | lists)
 
