@@ -29,7 +29,8 @@ typedef enum edward_status {
     EDWARD_DAMAGED = 3,      /* The bundle is missing, unreadable, altered or another one. */
     EDWARD_UNSUPPORTED = 4,  /* The bundle needs a newer release or another backend. */
     EDWARD_OUT_OF_MEMORY = 5,
-    EDWARD_FAILED = 6 /* A host's backend failed, or the fault is ours. */
+    EDWARD_FAILED = 6,        /* A host's backend failed, or the fault is ours. */
+    EDWARD_OTHER_LANGUAGE = 7 /* With "auto": no bundle has the language that edward_detect gives. */
 } edward_status;
 
 /* Bytes, which may hold NULs. What the library returns also ends in one, not counted in `size`,
@@ -104,6 +105,9 @@ typedef struct edward_backend {
     const char *(*fork)(void *context, void *row, void **copy);
     void (*end)(void *context, void *row);
     void (*release)(void *context);
+    /* A new context, which gets a `load` and a `release` of its own. Only one of several bundles
+     * needs it, each time that it is loaded, since a context runs one model. */
+    void *(*spawn)(void *context);
 } edward_backend;
 
 /* ---- Opening and closing --------------------------------------------------------------------- */
@@ -114,12 +118,38 @@ typedef struct edward_load_options {
     const char *manifest_sha256;   /* 64 hex digits: refuse any other bundle. */
     const edward_files *files;     /* Then `bundle` only names it, in messages and profiles. */
     const edward_backend *backend; /* Used for its own target; others go to the built-in ones. */
+    /* Past this many bytes of loaded bundles, the least recently used go. Default 256 MiB. */
+    size_t memory_limit;
+    /* Where EDWARD_DETECTOR_FILE is, which is opened when it is first needed: at this path, or
+     * among these files. Default: beside the library or program. */
+    const char *detector;
+    const edward_files *detector_files;
+    size_t no_cache; /* Unless it is set, recent sentences' translations are kept in memory. */
 } edward_load_options;
 
+/* What edward_detect, "auto" and edward_translate_detailed read. It is in runtimes/rules. */
+#define EDWARD_DETECTOR_FILE "edward-languages.bin"
+
 /* Checks every file of a folder or an exported zip against the manifest, and gets ready to run.
- * The files stay mapped: until it is closed they may be deleted or renamed, but not written to. */
+ * The files stay mapped: until it is closed they may be deleted or renamed, but not written to.
+ * A folder of such folders and zips is opened as edward_open_several would. */
 EDWARD_API edward_status edward_open(const char *bundle, const edward_load_options *options,
                                      edward_translator **translator);
+
+typedef struct edward_bundle {
+    const char *name;            /* Its path, unless it has `files`. */
+    const edward_files *files;   /* Optional. */
+    const char *manifest_sha256; /* Optional. */
+} edward_bundle;
+
+/* Several bundles as one translator. It reads their manifests, and checks and loads each on first
+ * use, so their files must stay. It fails only if none can be used. */
+EDWARD_API edward_status edward_open_several(const edward_bundle *bundles, size_t count,
+                                             const edward_load_options *options,
+                                             edward_translator **translator);
+
+/* Why each bundle that is left out cannot be used, with a blank line between them; or empty. */
+EDWARD_API edward_status edward_problems(edward_translator *translator, edward_text *problems);
 
 /* Whether this build runs the bundle that has this manifest.json: ask before you download it. */
 EDWARD_API edward_status edward_can_run(edward_text manifest, const edward_load_options *options);
@@ -128,19 +158,23 @@ EDWARD_API edward_status edward_can_run(edward_text manifest, const edward_load_
  * EDWARD_CANCELLED within a token, and the last of them frees the model. */
 EDWARD_API void edward_close(edward_translator *translator);
 
-/* With commas between them, as in "de-en,en-de". */
+/* Those that need no pivot, with commas between them, as in "de-en,en-de". */
 EDWARD_API edward_status edward_directions(edward_translator *translator, edward_text *directions);
 
 /* ---- Translating ----------------------------------------------------------------------------- */
 
 typedef struct edward_options {
     size_t struct_size;
-    const char *direction; /* May be left out if the bundle has only one. */
-    int beam;              /* Default 1, which is greedy; at most 64. */
-    int raw;               /* Give each line to the model as it is, with no text handling. */
+    /* Such as "de-en", "de-DE-en-US" or "auto-en". One that no bundle has goes through English.
+     * It may be left out if there is only one. */
+    const char *direction;
+    int beam; /* Default 1, which is greedy; at most 64. */
+    int raw;  /* Give each line to the model as it is, with no text handling. */
     const edward_glossary *glossary;
     int (*is_cancelled)(void *context); /* Asked at each line and token, on this thread. */
     void *context;                      /* For `is_cancelled`. */
+    const char *format;                 /* "text", the default, or "html". */
+    size_t utf16_ranges;                /* Count ranges in UTF-16's units, and not in bytes. */
 } edward_options;
 
 /* Anything from a word to a document. Lines and their spacing are kept. */
@@ -161,7 +195,33 @@ EDWARD_API edward_status edward_stream(edward_translator *translator, edward_tex
                                        const edward_options *options, edward_receiver receive,
                                        void *context);
 
-/* The `source_ids` of golden.jsonl. Give `*ids` to edward_free. */
+typedef struct edward_range {
+    size_t start, end;
+} edward_range;
+
+typedef struct edward_sentence {
+    edward_range source, target;
+    double confidence;               /* From 0 to 1. */
+    const edward_text *alternatives; /* What else the beam found for `target`, best first. */
+    size_t alternative_count;
+} edward_sentence;
+
+typedef struct edward_details {
+    edward_text text; /* What edward_translate gives. */
+    const edward_sentence *sentences;
+    size_t sentence_count;
+} edward_details;
+
+/* The translation, and what is known of each sentence. One edward_free(*details) frees it all. */
+EDWARD_API edward_status edward_translate_detailed(edward_translator *translator, edward_text text,
+                                                   const edward_options *options,
+                                                   const edward_details **details);
+
+/* The text's language, such as "de", or empty if it cannot tell. Of the options it reads `format`. */
+EDWARD_API edward_status edward_detect(edward_translator *translator, edward_text text,
+                                       const edward_options *options, edward_text *language);
+
+/* The `source_ids` of golden.jsonl, if there is one bundle. Give `*ids` to edward_free. */
 EDWARD_API edward_status edward_tokenize(edward_translator *translator, edward_text text,
                                          const int32_t **ids, size_t *count);
 
