@@ -19,6 +19,7 @@ from edward.data.read.corpus import (
     open_corpus,
     shared_directions,
 )
+from edward.data.read.dropped import Dropped
 from edward.data.read.languages import spell_direction
 from edward.model.config import ModelConfig
 from edward.progress import SILENT, Progress
@@ -60,7 +61,7 @@ def corpus(
     if output is not None:
         _check_output(Path(output), opened, progress)
     languages, preview = languages_of(direction), list[Pair]()
-    dropped, splits = Counter[str](), Counter[str]()
+    dropped, splits = Dropped(), Counter[str]()
     with nullcontext() if output is None else open_output(Path(output)) as file:
         for number, (split, pair) in enumerate(_kept(opened, direction, dropped), start=1):
             splits[split] += 1
@@ -79,7 +80,7 @@ def corpus(
     return CorpusReport(direction, splits.total(), dict(dropped), dict(splits), preview)
 
 
-def _kept(opened: Corpus, direction: str, dropped: Counter[str]) -> Iterator[tuple[str, Pair]]:
+def _kept(opened: Corpus, direction: str, dropped: Dropped) -> Iterator[tuple[str, Pair]]:
     for split in opened.splits:
         pairs = opened.pairs(split, direction, dropped)
         if opened.named_as or split in ("valid", "test"):

@@ -1,9 +1,9 @@
 """Reading a glossary, which may be in any format that a corpus may."""
 
-from collections import Counter
 from pathlib import Path
 
 from edward.data.read.corpus import Layout, open_corpus
+from edward.data.read.dropped import Dropped
 from edward.progress import SILENT, Progress
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
@@ -17,7 +17,7 @@ def read_glossary(
 ) -> Glossary:
     """A table with a column for each language. Without a header, the source comes first."""
     terms: dict[str, str] = {}
-    dropped: Counter[str] = Counter()
+    dropped = Dropped()
     for term, translation in _pairs(Path(path), direction, encoding, dropped, progress):
         if terms.setdefault(term, translation) != translation:
             raise EdwardError(
@@ -43,7 +43,7 @@ class _WithoutColumns(Progress):
 
 
 def _pairs(
-    path: Path, direction: str, encoding: str | None, dropped: Counter[str], progress: Progress
+    path: Path, direction: str, encoding: str | None, dropped: Dropped, progress: Progress
 ) -> list[tuple[str, str]]:
     way_out = (
         f"Give a table with the header {','.join(languages_of(direction))} and, in each row, "

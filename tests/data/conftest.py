@@ -1,18 +1,18 @@
 """Writing a small corpus file and reading it back. All sample sentences are model-written."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import pytest
 
 from edward.data.read.corpus import Layout, open_corpus
+from edward.data.read.dropped import Dropped
 from edward.progress import Progress
 
 
 @dataclass
 class Reading(Progress):
     pairs: list = field(default_factory=list)
-    dropped: Counter = field(default_factory=Counter)
+    dropped: Dropped = field(default_factory=Dropped)
     notes: str = ""
 
     def note(self, message):

@@ -1,7 +1,5 @@
 """No pair is both trained on and scored."""
 
-from collections import Counter
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +15,7 @@ from edward.data.prepare.overlap import (
 )
 from edward.data.prepare.training_data import TrainingText
 from edward.data.read.corpus import open_corpus
+from edward.data.read.dropped import Dropped
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import STARTER
 from edward_runtime import EdwardError
@@ -30,7 +29,7 @@ def record_of(pairs, is_complete=True):
 
 @given(pairs=few_pairs, validation=few_pairs, test=few_pairs)
 def test_all_but_the_held_out_pairs_pass_and_those_are_counted(pairs, validation, test):
-    dropped = Counter()
+    dropped = Dropped()
     kept = list(HeldOut(validation, test).others(pairs, dropped))
     assert kept == [pair for pair in pairs if pair not in validation + test]
     assert dropped["in_test"] == sum(pair in test for pair in pairs)
@@ -44,7 +43,7 @@ def test_no_corpus_s_held_out_pair_is_learned_from_in_any_spelling(write, tmp_pa
     write("b/train.csv", "de,en\nBitte,Please")
     write("b/valid.csv", "de,en\nJa,Yes")
     write("b/test.de", "Nein")  # A blind test set holds no pairs.
-    corpora, dropped = [open_corpus(tmp_path / name) for name in "ab"], Counter()
+    corpora, dropped = [open_corpus(tmp_path / name) for name in "ab"], Dropped()
     text = TrainingText(corpora, ["de-en"], reserved=[("Thanks", "Danke")])
     assert list(text.pairs("train", "de-en", dropped)) == [("Nein", "No"), ("Doch", "Yes")]
     assert dropped == {"in_test": 1, "in_validation": 3}

@@ -2,7 +2,6 @@
 
 import tempfile
 import tracemalloc
-from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -12,6 +11,7 @@ from edward.data.prepare.cleaning import Cleaner, estimate_tokens
 from edward.data.prepare.training_data import TrainingText
 from edward.data.prepare.vocabulary import PLACEHOLDERS, learn_vocabulary
 from edward.data.read.corpus import open_corpus
+from edward.data.read.dropped import Dropped
 from edward.progress import SILENT, Progress
 from edward.store import scratch
 from edward_runtime import EdwardError
@@ -101,7 +101,7 @@ few_pairs = st.lists(st.tuples(*[st.text("ab\n", min_size=1, max_size=2)] * 2), 
 
 @given(pairs=few_pairs)
 def test_cleaning_keeps_the_first_of_each_and_accounts_for_the_rest(pairs):
-    dropped = Counter()
+    dropped = Dropped()
     cleaner = Cleaner(10, dropped)
     kept = [pair for pair in pairs if cleaner.keeps(pair, (1, 1))]
     assert kept == list(dict.fromkeys(pairs))
@@ -113,7 +113,7 @@ def test_a_dense_script_does_not_look_unequal():
         "今天天气很好，我们去公园散步吧。" * 4,
         "The weather is lovely today, so let us go for a walk in the park. " * 4,
     )
-    assert Cleaner(256, Counter()).keeps(pair, map(estimate_tokens, pair))
+    assert Cleaner(256, Dropped()).keeps(pair, map(estimate_tokens, pair))
 
 
 def test_the_fingerprint_follows_the_text_and_not_its_format(write):

@@ -3,7 +3,6 @@
 import zlib
 from array import array
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edward.data.read.corpus import Pair, comparable
+from edward.data.read.dropped import Dropped
 from edward_runtime.errors import EdwardError
 
 TRAINED_PAIRS_FILE = "trained_pairs.bin"
@@ -67,13 +67,13 @@ class HeldOut:
             for reason, pairs in {"in_test": test, "in_validation": validation}.items()
         }
 
-    def others(self, pairs: Iterable[Pair], dropped: Counter[str]) -> Iterator[Pair]:
+    def others(self, pairs: Iterable[Pair], dropped: Dropped) -> Iterator[Pair]:
         """Those that may be trained on. The rest are counted in `dropped`."""
         for pair in pairs:
             hashes = pair_hashes(pair, self._by_sentence)
             for reason, part in self._parts.items():
                 if part.has_any(hashes):
-                    dropped[reason] += 1
+                    dropped.add(reason, pair)
                     break
             else:
                 yield pair

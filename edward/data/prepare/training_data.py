@@ -1,7 +1,6 @@
 """From corpora to what a training run consumes."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from edward.data.prepare.overlap import HashedPairs, HeldOut
 from edward.data.prepare.tokenized import Task, TokenizedPairs, TrainingSet
 from edward.data.prepare.vocabulary import prefix_length
 from edward.data.read.corpus import Corpus, Pair, SamplePair, shared_directions
+from edward.data.read.dropped import Dropped
 from edward.progress import Progress
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
@@ -89,7 +89,7 @@ class TrainingText:
                 progress.note(f"{corpus.name} has no valid split, so a tenth of it is held out.")
         tasks = []
         for one_way in self._one_way():
-            dropped = Counter[str]()
+            dropped = Dropped()
             cleaner = Cleaner(max_length - prefix_length(vocabulary), dropped)
             text = self.pairs("train", one_way, dropped)
             pairs = TokenizedPairs(text, vocabulary, cleaner, self.is_distilled)
@@ -111,11 +111,9 @@ class TrainingText:
     def _reading(self, direction: str) -> str:
         return "-".join(sorted(languages_of(direction))) if self.mirrored else direction
 
-    def pairs(
-        self, split: str, direction: str, dropped: Counter[str] | None = None
-    ) -> Iterator[Pair]:
+    def pairs(self, split: str, direction: str, dropped: Dropped | None = None) -> Iterator[Pair]:
         """The valid split, or the train split without any corpus's validation and test pairs."""
-        dropped = Counter() if dropped is None else dropped
+        dropped = Dropped() if dropped is None else dropped
         pairs = self._unfiltered(split, direction, dropped)
         return self._held_out.others(pairs, dropped) if split == "train" else pairs
 
@@ -127,7 +125,7 @@ class TrainingText:
         return HeldOut(validation, test, self.is_distilled)
 
     def _unfiltered(
-        self, split: str, direction: str, dropped: Counter[str] | None = None
+        self, split: str, direction: str, dropped: Dropped | None = None
     ) -> Iterator[Pair]:
         for corpus in self.corpora:
             if corpus.gives(direction):

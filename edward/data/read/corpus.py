@@ -1,6 +1,5 @@
 """A corpus: parallel text in any format that we read, with its languages and splits."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from unicodedata import normalize
 
 from edward.data.read.columns import Hints
 from edward.data.read.discovery import find_splits, named_split
+from edward.data.read.dropped import Dropped
 from edward.data.read.files import File
 from edward.data.read.formats.aligned import AlignedFiles
 from edward.data.read.formats.record import Pair
@@ -44,7 +44,7 @@ class Split(Protocol):
     def language_pairs(self) -> Set[tuple[str, str]]:
         """Each source and target that it gives."""
 
-    def pairs(self, source: str, target: str, dropped: Counter[str]) -> Iterator[Pair]: ...
+    def pairs(self, source: str, target: str, dropped: Dropped) -> Iterator[Pair]: ...
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Corpus:
         )
 
     def pairs(
-        self, split: str | None, direction: str, dropped: Counter[str] | None = None
+        self, split: str | None, direction: str, dropped: Dropped | None = None
     ) -> Iterator[Pair]:
         """Source and target of each pair in `split`, or in the whole of a corpus without splits.
 
@@ -97,10 +97,10 @@ class Corpus:
                 f"{self.name} has no {split} split.\nAdd one, or name a split that it has, as in "
                 f"{Path(self.name) / str([*self.splits][-1])}."
             )
-        return part.pairs(*languages_of(direction), Counter() if dropped is None else dropped)
+        return part.pairs(*languages_of(direction), Dropped() if dropped is None else dropped)
 
     def training_pairs(
-        self, split: str, direction: str, dropped: Counter[str] | None = None
+        self, split: str, direction: str, dropped: Dropped | None = None
     ) -> Iterator[Pair]:
         """The train or valid split. Where there is no valid split, a tenth is held out."""
         if self.has("valid"):

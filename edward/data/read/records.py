@@ -4,13 +4,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import permutations
+from typing import Any
 
 import msgspec
 
 from edward.data.read.columns import Hints, choose_label, find_languages
+from edward.data.read.dropped import Dropped
 from edward.data.read.files import File
 from edward.data.read.formats import read_entries
-from edward.data.read.formats.record import MAX_RECORD_BYTES, LeftOut, Pair, Record, too_large
+from edward.data.read.formats.record import (
+    MAX_RECORD_BYTES,
+    Entry,
+    LeftOut,
+    Pair,
+    Record,
+    Unusable,
+    too_large,
+)
 from edward.store.scratch import scratch_file
 from edward_runtime.errors import EdwardError
 
@@ -23,52 +33,54 @@ class RecordFiles:
     def __init__(self, files: Sequence[File], hints: Hints) -> None:
         """Several files are the shards of one."""
         self.files = list(files)
-        self._left_out: Counter[str] = Counter()
+        left_out = Counter[str]()
         samples: dict[str, list[str]] = {}
         together: set[tuple[str, str]] = set()
         labels: tuple[str, ...] = ()
         with scratch_file(self) as self._copy:
             for number, (file, record) in enumerate(self._parse(hints), start=1):
                 self._copy.write(_encode(record, file, number))
+                if isinstance(record, Unusable):
+                    left_out[record.reason.value] += 1
+                    continue
                 _take_samples(record, samples, file)
                 if tuple(record) != labels:
                     labels = tuple(record)
                     together.update(permutations(labels, 2))
         if not any(samples.values()):
-            reasons = "".join(f"; {count:,} {why}" for why, count in self._left_out.items())
+            reasons = "".join(f"; {count:,} {why}" for why, count in left_out.items())
             raise EdwardError(f"{files[0]} holds no pairs{reasons}.\nCheck that it is the file.")
         self._languages = known = find_languages(files[0], samples, hints)
         self.languages = set(known.values())
         self.language_pairs = {(known[a], known[b]) for a, b in together if {a, b} <= known.keys()}
 
-    def pairs(self, source: str, target: str, dropped: Counter[str]) -> Iterator[Pair]:
+    def pairs(self, source: str, target: str, dropped: Dropped) -> Iterator[Pair]:
         # Record by record, since a merged memory may have en-US in one unit and en-GB in the next.
         @lru_cache(maxsize=1024)
         def sides(labels: tuple[str, ...]) -> list[str | None]:
             own = {label: self._languages[label] for label in labels if label in self._languages}
             return [choose_label(language, own, self.files[0]) for language in (source, target)]
 
-        dropped.update(self._left_out)
-        for record in self._records():
+        for entry in self._entries():
+            reason, record = entry if isinstance(entry, list) else (None, entry)
             first, second = sides(tuple(record))
-            if first is None or second is None or first == second:
-                dropped[LeftOut.UNTRANSLATED.value] += 1
-            elif record[first].strip() and record[second].strip():
-                yield record[first], record[second]
+            pair = record.get(first, ""), record.get(second, "")
+            if reason or first is None or second is None or first == second:
+                dropped.add(reason or LeftOut.UNTRANSLATED.value, pair)
+            elif pair[0].strip() and pair[1].strip():
+                yield pair
             else:
-                dropped["empty"] += 1
+                dropped.add("empty", pair)
 
-    def _parse(self, hints: Hints) -> Iterator[tuple[File, Record]]:
+    def _parse(self, hints: Hints) -> Iterator[tuple[File, Entry]]:
         for file in self.files:
             for number, entry in enumerate(read_entries(file, hints.layout, hints.progress), 1):
                 if number % 20_000 == 0:
                     hints.progress.status(f"Reading {file}: {number:,} records")
-                if isinstance(entry, LeftOut):
-                    self._left_out[entry.value] += 1
-                else:
-                    yield file, entry
+                yield file, entry
 
-    def _records(self) -> Iterator[Record]:
+    def _entries(self) -> Iterator[Any]:
+        """An unusable one comes back as a list."""
         offset = 0  # Each reader keeps its own place in the one file.
         while True:
             self._copy.seek(offset)
@@ -78,14 +90,15 @@ class RecordFiles:
             yield from map(msgspec.json.decode, lines)
 
 
-def _encode(record: Record, file: File, number: int) -> bytes:
+def _encode(entry: Entry, file: File, number: int) -> bytes:
     try:
-        line = msgspec.json.encode(record) + b"\n"
+        line = msgspec.json.encode(entry) + b"\n"
     except UnicodeEncodeError as error:
         raise EdwardError(
             f"record {number:,} of {file} has half a surrogate pair.\nMend or remove it."
         ) from error
-    if len(line) > MAX_RECORD_BYTES and len("".join(record.values()).encode()) > MAX_RECORD_BYTES:
+    texts = () if isinstance(entry, Unusable) else entry.values()
+    if len(line) > MAX_RECORD_BYTES and len("".join(texts).encode()) > MAX_RECORD_BYTES:
         raise too_large(f"record {number:,} of {file}")
     return line
 

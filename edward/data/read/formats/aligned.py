@@ -1,12 +1,12 @@
 """One file for each language, aligned by line."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import permutations, zip_longest
 
 import numpy as np
 
 from edward.data.read.columns import Hints, assign_languages, choose_label
+from edward.data.read.dropped import Dropped
 from edward.data.read.files import File
 from edward.data.read.formats.record import Pair
 from edward.data.read.languages import language_tag
@@ -24,7 +24,7 @@ class AlignedFiles:
         self.languages = set(self._languages.values())
         self.language_pairs = set(permutations(self.languages, 2))
 
-    def pairs(self, source: str, target: str, dropped: Counter[str]) -> Iterator[Pair]:
+    def pairs(self, source: str, target: str, dropped: Dropped) -> Iterator[Pair]:
         return aligned_lines(self._side(source), self._side(target))
 
     def _side(self, language: str) -> File:

@@ -4,6 +4,7 @@ import codecs
 import gettext
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,14 @@ from babel.messages import Catalog, Message
 from babel.messages.pofile import PoFileError, PoFileParser, escape
 
 from edward.data.read.files import File
-from edward.data.read.formats.record import MAX_RECORD_BYTES, Entry, LeftOut, too_large
+from edward.data.read.formats.record import (
+    MAX_RECORD_BYTES,
+    Entry,
+    LeftOut,
+    Record,
+    Unusable,
+    too_large,
+)
 from edward.data.read.languages import language_named
 from edward.data.read.layout import Layout
 from edward.progress import Progress
@@ -24,6 +32,7 @@ _STRING = re.compile(r'"((?:[^"\\]|\\[\\"abfnrtv0-7x])*+)"\s*')
 _LINE = re.compile(rf"(msgctxt|msgid|msgid_plural|msgstr(?:\[\d])?)?\s*((?:{_STRING.pattern})++)")
 _ESCAPES = re.compile(r"(?:\\(?:[0-7]{1,3}|x[\da-fA-F]{2}|.))+")
 _CHARSET = re.compile(r"Content-Type:[^\\\n]*charset=([\w-]+)", re.IGNORECASE)
+_PARSE_ERRORS = (PoFileError, ValueError, LookupError, ArithmeticError)
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
     header, catalog = _read_header("", file), _Collected()
     for number, lines in _entries(file):
         if any(line.startswith("#~") for line in lines):
-            yield LeftOut.OBSOLETE
+            yield Unusable(LeftOut.OBSOLETE, _obsolete(lines, header))
             continue
         try:
             catalog.message = None
@@ -58,7 +67,7 @@ def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
                 yield from _translations(message, header)
             elif message and message.string:
                 header = _read_header(str(message.string), file)
-        except (PoFileError, ValueError, LookupError, ArithmeticError) as error:
+        except _PARSE_ERRORS as error:
             raise _damaged(f"the entry at line {number:,} of {file}") from error
 
 
@@ -73,10 +82,22 @@ def _translations(message: Message, header: _Header) -> Iterator[Entry]:
         pairs = [(message.id[0], forms[one]), (message.id[1], forms[several])]
         pairs = pairs[1:] if one == several else pairs
     for source, target in pairs:
+        record = {header.source: source, header.target: target}
         if not target.strip():
-            yield LeftOut.UNTRANSLATED
+            yield Unusable(LeftOut.UNTRANSLATED, record)
         else:
-            yield LeftOut.FUZZY if message.fuzzy else {header.source: source, header.target: target}
+            yield Unusable(LeftOut.FUZZY, record) if message.fuzzy else record
+
+
+def _obsolete(lines: list[str], header: _Header) -> Record:
+    """As far as it can be read: a comment is no cause to refuse the file."""
+    catalog = _Collected()
+    with suppress(*_PARSE_ERRORS):
+        revived = [line.removeprefix("#~ ") for line in lines if not line.startswith("#~|")]
+        PoFileParser(catalog, abort_invalid=True).parse(revived)
+        for entry in _translations(catalog.message, header) if catalog.message else ():
+            return entry.texts if isinstance(entry, Unusable) else entry
+    return {}
 
 
 def _read_header(text: str, file: File) -> _Header:

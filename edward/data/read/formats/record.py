@@ -1,6 +1,7 @@
 """What every reader yields, and the limits that it keeps."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.lines import MAX_LINE_BYTES
@@ -22,7 +23,16 @@ class LeftOut(StrEnum):
     OBSOLETE = "obsolete"
 
 
-Entry = Record | LeftOut
+class Unusable(NamedTuple):
+    reason: LeftOut
+    texts: Record
+
+
+Entry = Record | Unusable
+
+
+def if_translated(record: Record) -> Entry:
+    return record if len(record) > 1 else Unusable(LeftOut.UNTRANSLATED, record)
 
 
 def too_large(where: str) -> EdwardError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from edward.data.read.files import File
 from edward.data.read.formats.markup import read_xml
-from edward.data.read.formats.record import Entry, LeftOut, Record
+from edward.data.read.formats.record import Entry, Record, if_translated
 from edward.data.read.layout import Layout
 from edward.progress import Progress
 from edward_runtime.errors import EdwardError
@@ -29,4 +29,4 @@ def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
 
 
 def _entries(document: dict[str | None, Record]) -> Iterator[Entry]:
-    return (record if len(record) > 1 else LeftOut.UNTRANSLATED for record in document.values())
+    return map(if_translated, document.values())

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from edward.data.read.files import File
 from edward.data.read.formats.markup import XML_LANG, read_xml, segment_text
-from edward.data.read.formats.record import Entry, LeftOut
+from edward.data.read.formats.record import Entry, LeftOut, Unusable
 from edward.data.read.layout import Layout
 from edward.progress import Progress
 
@@ -30,22 +30,19 @@ def read(file: File, layout: Layout, progress: Progress) -> Iterator[Entry]:
 def _entries(holder: Element, attributes: Mapping[str, str]) -> Iterator[Entry]:
     """Only its own source and target count, not those of the matches that it quotes."""
     source, target = holder.find("source"), holder.find("target")
-    if source is None or target is None:
-        yield LeftOut.UNTRANSLATED
-    elif reason := _why_not({**attributes, **target.attrib}):
-        yield reason if segment_text(target) else LeftOut.UNTRANSLATED
-    else:
-        first = _language(source, attributes, "source-language", "srcLang") or "source"
-        second = _language(target, attributes, "target-language", "trgLang") or "target"
-        if first == second:  # A template's languages, which were never set.
-            first, second = "source", "target"
-        levels = {seg.get("id"): seg.get("conf", "") for seg in holder.iterfind("seg-defs/seg")}
-        for original, translation in _segments(holder) or [(source, target)]:
-            if not (text := segment_text(translation)):
-                yield LeftOut.UNTRANSLATED
-            else:
-                level = levels.get(translation.get("mid", "").replace("_x0020_", " "), "")
-                yield _TRADOS_LEVELS.get(level) or {first: segment_text(original), second: text}
+    is_whole = source is not None and target is not None
+    source, target = (Element("none") if side is None else side for side in (source, target))
+    first = _language(source, attributes, "source-language", "srcLang") or "source"
+    second = _language(target, attributes, "target-language", "trgLang") or "target"
+    if first == second:  # A template's languages, which were never set.
+        first, second = "source", "target"
+    marked = _why_not({**attributes, **target.attrib}) if is_whole else LeftOut.UNTRANSLATED
+    levels = {seg.get("id"): seg.get("conf", "") for seg in holder.iterfind("seg-defs/seg")}
+    for original, translation in ([] if marked else _segments(holder)) or [(source, target)]:
+        record = {first: segment_text(original), second: segment_text(translation)}
+        level = levels.get(translation.get("mid", "").replace("_x0020_", " "), "")
+        reason = (marked or _TRADOS_LEVELS.get(level)) if record[second] else LeftOut.UNTRANSLATED
+        yield Unusable(reason, record) if reason else record
 
 
 def _why_not(attributes: Mapping[str, str]) -> LeftOut | None:
