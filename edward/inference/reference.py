@@ -11,6 +11,7 @@ from edward.inference.dials import AS_TRAINED, Dials
 from edward.inference.text_rules import text_rules
 from edward.model.experts import Pass
 from edward.model.transformer import Transformer, mean_prediction
+from edward_runtime.pack import Pack
 from edward_runtime.search.backend import Floats, Ids
 from edward_runtime.search.search import Search
 from edward_runtime.text.vocabulary import Vocabulary
@@ -38,7 +39,7 @@ def reference_translator(
 ) -> Translator:
     """What `Translator.load` is to a bundle. A `raw` one has no text handling."""
     rules = None if raw else text_rules(vocabulary, directions)
-    return Translator(reference_search(model, vocabulary, width, dials), directions, rules)
+    return Translator(Pack(reference_search(model, vocabulary, width, dials), directions, rules))
 
 
 @dataclass(frozen=True)

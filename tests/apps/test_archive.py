@@ -12,6 +12,7 @@ import pytest
 from edward_export import export
 from edward_export.bundle.archive import write_archive
 from edward_runtime import EdwardError, Translator
+from edward_runtime.bundle.bundle import Bundle
 
 
 def test_the_same_files_give_the_same_bytes_whatever_their_dates_and_modes(own_bundle, tmp_path):
@@ -50,7 +51,7 @@ def test_python_says_how_to_unpack_an_archive_and_then_translates(own_bundle):
     archive = write_archive(own_bundle)
     shutil.rmtree(own_bundle)
     with pytest.raises(EdwardError, match="is an archive") as refusal:
-        Translator.load(archive.path)
+        Bundle.open(archive.path)
     arguments = str(refusal.value).partition("Run: python")[2]
     subprocess.run(["sh", "-c", f'"$0"{arguments}', sys.executable], check=True)
     assert "station" in Translator.load(own_bundle).translate("Wo ist der Bahnhof?", "de-en")

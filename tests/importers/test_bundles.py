@@ -20,6 +20,7 @@ from edward_export.variant.rescaling import measure
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_search
+from edward_runtime.pack import Pack
 from edward_runtime.search.shortlist import UNLISTED
 
 SOURCE, TARGET = [*range(40, 58), 1], list(range(70, 86))
@@ -131,7 +132,9 @@ def test_the_prefix_counts_towards_the_limit(imported, bundle_for):
         def step(self, token_b):
             return np.eye(4, dtype=np.float32)[[search.vocabulary.end] * len(token_b)]
 
-    translator = Translator(replace(search, backend=Mute(), max_length=64), ["en-fr", "en-de"])
+    translator = Translator(
+        Pack(replace(search, backend=Mute(), max_length=64), ["en-fr", "en-de"])
+    )
     for direction in translator.directions:
         for words in range(1, 64):
             translator.translate("a " * words, direction)

@@ -8,6 +8,7 @@ import pytest
 
 from edward_runtime import Glossary, Translator
 from edward_runtime.engines.unbatched import UnbatchedBackend
+from edward_runtime.pack import Pack
 from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
 from edward_runtime.text.vocabulary import Segmenter, Vocabulary
@@ -96,7 +97,7 @@ def assert_alike(
     ours, theirs = Recorder(vocabulary), Recorder(vocabulary)
     backend = UnbatchedBackend("", lambda ids, *_: PythonRow(theirs(ids.tolist()), len(vocabulary)))
     tables = msgspec.convert(SUITE["rules"] | (rules or {}), TextRules)
-    python = Translator(Search(backend, vocabulary, max_length), directions, tables)
+    python = Translator(Pack(Search(backend, vocabulary, max_length), directions, tables))
     files = {"vocabulary.model": vocabulary.serialized} | (files or {})
     files = scripted_assets(max_length, rules, files, directions=directions, **manifest)
     with library.open(files=files, backend=Scripted(ours)) as native:

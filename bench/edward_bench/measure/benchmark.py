@@ -26,8 +26,8 @@ from edward_runtime.directions import find_direction
 from edward_runtime.engines import runs_natively
 from edward_runtime.errors import EdwardError, did_you_mean
 from edward_runtime.installation import require_extra
+from edward_runtime.pack import MAX_BEAM
 from edward_runtime.profile import Job
-from edward_runtime.translator import MAX_BEAM
 
 _PEERS = ("ctranslate2", "pytorch")
 

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from edward.data.prepare.augment import AugmentConfig
 from edward.model.config import ModelConfig, Positive, Share
-from edward_runtime.translator import MAX_BEAM
+from edward_runtime.pack import MAX_BEAM
 
 NonNegative = Annotated[float, Meta(ge=0)]
 

@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from edward_runtime.errors import Cancelled, EdwardError
+from edward_runtime.errors import Cancelled, EdwardError, OtherLanguage
 
 if TYPE_CHECKING:
     from edward_runtime.bundle.loading import check_manifest
@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from edward_runtime.text.glossary import Glossary
     from edward_runtime.translator import Translator
 
-__all__ = ["Cancelled", "EdwardError", "Glossary", "Roster", "Translator", "check_manifest"]
+__all__ = [
+    "Cancelled",
+    "EdwardError",
+    "Glossary",
+    "OtherLanguage",
+    "Roster",
+    "Translator",
+    "check_manifest",
+]
 __version__ = "0.2.0"
 
 # Imported on first use, so that `edward --help` does not wait for NumPy.

@@ -8,6 +8,15 @@ class EdwardError(Exception):
     """Bad input or a missing tool. The message gives the fact, the cause and the way out."""
 
 
+class OtherLanguage(EdwardError):
+    """With `auto`, a text is in a language that no bundle translates."""
+
+    def __init__(self, message: str, language: str | None = None) -> None:
+        super().__init__(message)
+        self.language = language
+        """None if it is not even one that the detector knows."""
+
+
 class Cancelled(Exception):
     """A translation was stopped by its `cancel` event."""
 

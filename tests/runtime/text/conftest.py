@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from edward_runtime import Translator
+from edward_runtime.pack import Pack
 from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
 from edward_runtime.text.vocabulary import Vocabulary
@@ -65,7 +66,7 @@ def scripted():
         pieces = VOCABULARIES[vocabulary]
         search = Search(ScriptedBackend(model, pieces, on_step), pieces, max_length)
         tables = msgspec.convert(SUITE["rules"] | rules, TextRules)
-        return Translator(search, directions, tables)
+        return Translator(Pack(search, directions, tables))
 
     return translator
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.line import WORD, Line, Span
@@ -25,7 +26,7 @@ class Glossary:
     """
 
     def __init__(self, terms: Mapping[str, str]) -> None:
-        self._root = _Node()
+        self._root, self._translations = _Node(), list(terms.values())
         for term, translation in terms.items():
             tokens = _TOKEN.re.findall(plain(term))
             if not tokens or len(translation.strip().splitlines()) != 1:
@@ -37,6 +38,11 @@ class Glossary:
             for token in tokens:
                 node = node.following.setdefault(token.casefold(), _Node())
             node.entries.append(("".join(tokens), translation.strip()))
+
+    @cached_property
+    def keeping(self) -> "Glossary":
+        """One that keeps what this one writes, on the way from English to the target."""
+        return Glossary({text.strip(): text for text in self._translations})
 
 
 def term_spans(glossary: Glossary, line: Line) -> Iterator[Span]:
