@@ -24,9 +24,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
 
 set(sources
-  api handles profile translation translator
+  api details handles profile translation translator
   bundle/archive bundle/bundle bundle/documents bundle/files bundle/manifest
   engines/engines engines/host engines/native engines/unbatched
+  search/cache
   text/escapes text/glossary text/letters text/line text/loops text/masking text/numbers
   text/ordinals text/patterns text/planner text/punctuation text/rules text/sentences text/spans
   text/spelling text/stand_ins text/unicode text/vocabulary text/wrapping)

@@ -9,33 +9,48 @@
 namespace edward {
 namespace {
 
+Draft draft_of(Text text, const Hypothesis &best) {
+    const size_t tokens = best.ids.size() + 1;
+    return {std::move(text), {}, best.score * double(tokens), tokens};
+}
+
 class RawTranslation : public Translation {
   public:
-    explicit RawTranslation(const Search &search) : search_(search) {}
+    using Translation::Translation;
 
-    std::vector<Text> of_lines(const std::vector<TextView> &lines) const override {
+  private:
+    std::vector<Drafts> of_lines(const Search &search,
+                                 const std::vector<TextView> &lines) const override {
         std::vector<Ids> parts;
         std::vector<size_t> ends;
         for (const TextView line : lines) {
-            search_.stop_if_cancelled();
+            search.stop_if_cancelled();
             add_parts(line, parts);
             ends.push_back(parts.size());
         }
-        const std::vector<Ids> outputs = search_.run(parts);
-        std::vector<Text> texts;
-        size_t part = 0;
-        for (const size_t end : ends) {
-            Text &text = texts.emplace_back();
-            while (part < end) {
-                // Byte pieces can spell a line break, which would put a file's lines out of step.
-                text += on_one_line(search_.model.vocabulary.decode(outputs[part]));
-                if (++part < end) text += ' ';
+        const std::vector<Hypotheses> outputs = search.run(parts);
+        std::vector<Drafts> drafts;
+        for (size_t line = 0, part = 0; line < lines.size(); ++line) {
+            Draft draft;
+            while (part < ends[line]) {
+                draft.append(read(outputs[part]));
+                if (++part < ends[line]) draft.append({U" "});
             }
+            drafts.emplace_back().emplace_back(lines[line].size(), std::move(draft));
         }
-        return texts;
+        return drafts;
     }
 
-  private:
+    Draft read(const Hypotheses &hypotheses) const {
+        // Byte pieces can spell a line break, which would put a file's lines out of step.
+        const auto text = [&](size_t at) {
+            return on_one_line(search_.model.vocabulary.decode(hypotheses[at].ids));
+        };
+        Draft draft = draft_of(text(0), hypotheses[0]);
+        for (size_t at = 1; at < hypotheses.size(); ++at) draft.alternatives.push_back(text(at));
+        return draft;
+    }
+
     // The line's tokens, split between words where the model cannot take them all at once.
     void add_parts(TextView line, std::vector<Ids> &parts) const {
         const Vocabulary &vocabulary = search_.model.vocabulary;
@@ -52,78 +67,115 @@ class RawTranslation : public Translation {
             parts.emplace_back(ids.begin() + start, ids.begin() + end);
         }
     }
-
-    Search search_;
 };
 
 class PlannedTranslation : public Translation {
   public:
     PlannedTranslation(const Search &search, const Planner &planner, const Glossary *glossary)
-        : search_(search),
+        : Translation(search),
           vocabulary_(search.model.vocabulary),
           planner_(planner),
           glossary_(glossary) {}
 
+  private:
+    // What is written, and what is to follow it.
+    struct Task {
+        Plan plan;
+        Draft done{};
+    };
+
     std::vector<TextView> split(TextView text) const override { return blocks(text); }
 
-    std::vector<Text> of_lines(const std::vector<TextView> &lines) const override {
-        std::vector<Plan> plans;
-        for (const TextView line : lines) plans.push_back(plan_of(line));
-        return execute(plans);
+    std::vector<Drafts> of_lines(const Search &search,
+                                 const std::vector<TextView> &lines) const override {
+        std::vector<Drafts> drafts;
+        std::vector<Task> tasks;
+        for (const TextView line : lines) {
+            Drafts &own = drafts.emplace_back();
+            for (auto &[end, plan] : plans_of(line)) {
+                own.emplace_back(end, Draft());
+                tasks.push_back({std::move(plan)});
+            }
+        }
+        std::vector<Draft> written = execute(search, std::move(tasks));
+        auto next = written.begin();
+        for (Drafts &own : drafts) {
+            for (auto &[end, draft] : own) draft = std::move(*next++);
+        }
+        return drafts;
     }
 
     void stream_line(TextView line, const Receiver &receive) const override {
-        for (const Part &part : plan_of(line)) {
-            if (part.request && is_final_as_written(*part.request)) {
-                stream_tokens(*part.request, receive);
-            } else {
-                receive(execute({Plan{part}})[0]);
+        for (const auto &[end, plan] : plans_of(line)) {
+            for (const Part &part : plan) {
+                if (part.request && is_worth_streaming(*part.request)) {
+                    stream_tokens(*part.request, receive);
+                } else {
+                    receive(execute(search_, {Task{Plan{part}}})[0].text);
+                }
             }
         }
     }
 
-  private:
-    Plan plan_of(TextView line) const {
+    std::vector<std::pair<size_t, Plan>> plans_of(TextView line) const {
         search_.stop_if_cancelled();  // A document is all planned before its first token.
         return planner_.plan(line, glossary_);
     }
 
-    // The text of each plan. All their requests go in one round, and all retries in another.
-    std::vector<Text> execute(const std::vector<Plan> &plans) const {
+    // What each comes to. All their requests go in one round, and all retries in another.
+    std::vector<Draft> execute(const Search &search, std::vector<Task> tasks) const {
         std::vector<const Request *> requests;
-        for (const Plan &plan : plans) {
-            for (const Part &part : plan) {
+        for (const Task &task : tasks) {
+            for (const Part &part : task.plan) {
                 if (part.request) requests.push_back(part.request.get());
             }
         }
-        const auto answers = requests.empty() ? std::vector<Text>() : execute(ask(requests, false));
+        std::vector<Draft> answers, drafts;
+        if (!requests.empty()) answers = execute(search, ask(search, requests, false));
         auto answer = answers.begin();
-        std::vector<Text> texts;
-        for (const Plan &plan : plans) {
-            Text &text = texts.emplace_back();
-            for (const Part &part : plan) text += part.request ? *answer++ : part.text;
+        for (Task &task : tasks) {
+            Draft &draft = drafts.emplace_back(std::move(task.done));
+            for (Part &part : task.plan) {
+                draft.append(part.request ? std::move(*answer++) : Draft{std::move(part.text)});
+            }
         }
-        return texts;
+        return drafts;
     }
 
-    std::vector<Plan> ask(const std::vector<const Request *> &requests, bool bans_unknown) const {
+    std::vector<Task> ask(const Search &search, const std::vector<const Request *> &requests,
+                          bool bans_unknown) const {
         std::vector<Ids> sources;
         for (const Request *request : requests) sources.push_back(request->ids);
         const auto outputs =
-            (bans_unknown ? search_.without(vocabulary_.unknown) : search_).run(sources);
-        std::vector<Plan> plans;
+            (bans_unknown ? search.without(vocabulary_.unknown) : search).run(sources);
+        std::vector<Task> tasks;
         std::vector<const Request *> unspelt;
         for (size_t at = 0; at < requests.size(); ++at) {
-            plans.push_back(read(*requests[at], outputs[at], bans_unknown));
-            if (plans.back().empty()) unspelt.push_back(requests[at]);
+            tasks.push_back(choose(*requests[at], outputs[at], bans_unknown));
+            if (is_empty(tasks.back())) unspelt.push_back(requests[at]);
         }
-        if (unspelt.empty()) return plans;
-        std::vector<Plan> again = ask(unspelt, true);
+        if (unspelt.empty()) return tasks;
+        std::vector<Task> again = ask(search, unspelt, true);
         auto next = again.begin();
-        for (Plan &plan : plans) {
-            if (plan.empty()) plan = std::move(*next++);
+        for (Task &task : tasks) {
+            if (is_empty(task)) task = std::move(*next++);
         }
-        return plans;
+        return tasks;
+    }
+
+    static bool is_empty(const Task &task) { return task.plan.empty() && !task.done.tokens; }
+    static bool is_text(const Plan &plan) { return plan.size() == 1 && !plan[0].request; }
+
+    // If the best will do, so do those of the others that pass the same checks.
+    Task choose(const Request &request, const Hypotheses &hypotheses, bool bans_unknown) const {
+        Plan plan = read(request, hypotheses[0].ids, bans_unknown);
+        if (!is_text(plan)) return {std::move(plan)};
+        Draft draft = draft_of(std::move(plan[0].text), hypotheses[0]);
+        for (size_t at = 1; at < hypotheses.size(); ++at) {
+            plan = read(request, hypotheses[at].ids, bans_unknown);
+            if (is_text(plan)) draft.alternatives.push_back(std::move(plan[0].text));
+        }
+        return {{}, std::move(draft)};
     }
 
     // Empty if the output has an unknown token that no letter fits.
@@ -144,7 +196,9 @@ class PlannedTranslation : public Translation {
         return std::count(tokens.begin(), tokens.end(), vocabulary_.unknown);
     }
 
-    bool is_final_as_written(const Request &request) const {
+    // Whether it is yet to be written, and will be final as it is written.
+    bool is_worth_streaming(const Request &request) const {
+        if (!search_.recall(request.ids).empty()) return false;
         const bool has_room = search_.length_cap(request.ids) < search_.model.longest_target();
         return search_.beam == 1 && has_room && request.can_stream();
     }
@@ -152,8 +206,9 @@ class PlannedTranslation : public Translation {
     void stream_tokens(const Request &request, const Receiver &receive) const {
         LoopGuard guard(request.ids, vocabulary_);
         size_t sent = 0;
+        bool goes_on = true;
         search_.greedy({request.ids}, [&](size_t, int token) {
-            const bool goes_on = guard.add(token);
+            goes_on = guard.add(token);
             const Ids certain(guard.tokens().begin(), guard.tokens().begin() + guard.certain());
             if (has_unknown(certain))
                 return goes_on;  // What stands in its place is known only at the end.
@@ -163,12 +218,12 @@ class PlannedTranslation : public Translation {
             if (last != Text::npos) receive(slice(text, std::exchange(sent, last), last));
             return goes_on;
         });
-        const Plan plan = read(request, guard.tokens(), false);
-        receive(slice(execute(plan.empty() ? ask({&request}, true) : std::vector<Plan>{plan})[0],
-                      sent));
+        if (goes_on) search_.remember(request.ids, {{guard.tokens()}});
+        std::vector<Task> tasks{{read(request, guard.tokens(), false)}};
+        if (is_empty(tasks[0])) tasks = ask(search_, {&request}, true);
+        receive(slice(execute(search_, std::move(tasks))[0].text, sent));
     }
 
-    Search search_;
     const Vocabulary &vocabulary_;
     const Planner &planner_;
     const Glossary *glossary_;
@@ -183,6 +238,49 @@ std::vector<TextView> lines_of(TextView text) {
         lines.push_back(slice(text, start, end));
     }
     return lines;
+}
+
+std::vector<Text> Translation::of_texts(const std::vector<Text> &texts) const {
+    std::vector<Text> translations;
+    for (const Drafts &drafts : drafts_of(search_, {texts.begin(), texts.end()})) {
+        translations.push_back(text_of(drafts));
+    }
+    return translations;
+}
+
+Details Translation::in_detail(TextView text) const {
+    return details_of(text, drafts_of(search_.scoring(), {text})[0]);
+}
+
+void Translation::stream(TextView text, const Receiver &receive) const {
+    const std::vector<TextView> lines = split(text);
+    for (size_t number = 0; number < lines.size(); ++number) {
+        if (number) receive(U"\n");
+        stream_line(lines[number], [&](TextView piece) {
+            if (!piece.empty()) receive(piece);
+        });
+    }
+}
+
+std::vector<Drafts> Translation::drafts_of(const Search &search,
+                                           const std::vector<TextView> &texts) const {
+    std::vector<TextView> lines;
+    std::vector<size_t> ends;
+    for (const TextView text : texts) {
+        for (const TextView line : split(text)) lines.push_back(line);
+        ends.push_back(lines.size());
+    }
+    std::vector<Drafts> outputs = of_lines(search, lines), drafts;
+    size_t line = 0;
+    for (const size_t last : ends) {
+        Drafts &own = drafts.emplace_back(std::move(outputs[line]));
+        while (++line < last) {
+            const size_t start = own.back().first + 1;
+            own.emplace_back(start, Draft{U"\n"});
+            for (auto &[end, each] : outputs[line]) own.emplace_back(start + end, std::move(each));
+        }
+    }
+    return drafts;
 }
 
 std::unique_ptr<Translation> raw_translation(const Search &search) {

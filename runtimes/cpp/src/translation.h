@@ -1,6 +1,7 @@
 // One call's work: running the model over lines of text, raw or as a planner asks.
 #pragma once
 
+#include "details.h"
 #include "search/search.h"
 #include "text/planner.h"
 
@@ -13,12 +14,28 @@ std::vector<TextView> lines_of(TextView text);
 
 class Translation {
   public:
+    explicit Translation(const Search &search) : search_(search) {}
     virtual ~Translation() = default;
+
+    std::vector<Text> of_texts(const std::vector<Text> &texts) const;
+    Details in_detail(TextView text) const;
+    // No piece is empty.
+    void stream(TextView text, const Receiver &receive) const;
+
+  protected:
     virtual std::vector<TextView> split(TextView text) const { return lines_of(text); }
-    virtual std::vector<Text> of_lines(const std::vector<TextView> &lines) const = 0;
+    // Each line's sentences.
+    virtual std::vector<Drafts> of_lines(const Search &search,
+                                         const std::vector<TextView> &lines) const = 0;
     virtual void stream_line(TextView line, const Receiver &receive) const {
-        receive(of_lines({line})[0]);
+        receive(text_of(of_lines(search_, {line})[0]));
     }
+
+    const Search search_;
+
+  private:
+    // Each text's sentences and line breaks.
+    std::vector<Drafts> drafts_of(const Search &search, const std::vector<TextView> &texts) const;
 };
 
 std::unique_ptr<Translation> raw_translation(const Search &search);

@@ -42,32 +42,13 @@ Translator::Translator(const Bundle &bundle, int threads, const HostBackend &hos
 std::vector<Text> Translator::translate(const std::vector<Text> &texts, const Options &options,
                                         Observer &observer) const {
     const auto translation = begin(options, observer);
-    std::vector<TextView> lines;
-    std::vector<size_t> ends;
-    for (const Text &text : texts) {
-        for (const TextView line : translation->split(checked(text))) lines.push_back(line);
-        ends.push_back(lines.size());
-    }
-    const std::vector<Text> outputs = translation->of_lines(lines);
-    std::vector<Text> translations;
-    size_t line = 0;
-    for (const size_t end : ends) {
-        Text &text = translations.emplace_back(outputs[line]);
-        while (++line < end) text.append(1, '\n').append(outputs[line]);
-    }
-    return translations;
+    for (const Text &text : texts) checked(text);
+    return translation->of_texts(texts);
 }
 
 void Translator::stream(TextView text, const Options &options, Observer &observer,
                         const Receiver &receive) const {
-    const auto translation = begin(options, observer);
-    const std::vector<TextView> lines = translation->split(checked(text));
-    for (size_t number = 0; number < lines.size(); ++number) {
-        if (number) receive(U"\n");
-        translation->stream_line(lines[number], [&](TextView piece) {
-            if (!piece.empty()) receive(piece);
-        });
-    }
+    begin(options, observer)->stream(checked(text), receive);
 }
 
 std::string Translator::directions(const char *separator) const {

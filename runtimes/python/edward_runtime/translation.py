@@ -3,17 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import cast
 
+from edward_runtime.details import Details, Draft, details_of, joined
+from edward_runtime.search.cache import Key, SentenceCache
 from edward_runtime.search.consensus import consensus
-from edward_runtime.search.search import Search, Sentences, length_batches
+from edward_runtime.search.search import Hypothesis, Search, Sentences, length_batches
 from edward_runtime.text.glossary import Glossary
+from edward_runtime.text.line import Range
 from edward_runtime.text.loops import until_loop, without_loop
 from edward_runtime.text.patterns import Pattern
 from edward_runtime.text.planner import Part, Planner, Request
 from edward_runtime.text.wrapping import blocks
 
 _LETTER_OR_DIGIT = Pattern("letter_or_digit")
+_LINE_BREAK = Draft("\n")
+
+Plan = Sequence[Part | Draft]
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,9 @@ class SearchOptions:
     beam: int = 1
     samples: int = 1
     seed: int = 0
+    cache: SentenceCache | None = None
+    scores: bool = False
+    """Whether to score what is written and keep a beam's other finds, which takes longer."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +40,11 @@ class Translation(ABC):
     options: SearchOptions
 
     def of_texts(self, texts: Sequence[str]) -> list[str]:
-        split = list(map(self._split, texts))
-        outputs = iter(self._of_lines([line for lines in split for line in lines]))
-        return ["\n".join(next(outputs) for _ in lines) for lines in split]
+        return ["".join([draft.text for _, draft in own]) for own in self._stretches(texts)]
+
+    def in_detail(self, texts: Sequence[str]) -> list[Details]:
+        scoring = replace(self, options=replace(self.options, scores=True))
+        return list(map(details_of, texts, scoring._stretches(texts)))
 
     def stream(self, text: str) -> Iterator[str]:
         for number, line in enumerate(self._split(text)):
@@ -40,39 +52,84 @@ class Translation(ABC):
                 yield "\n"
             yield from filter(None, self._stream_line(line))
 
+    def _stretches(self, texts: Sequence[str]) -> Iterator[list[tuple[Range, Draft]]]:
+        """For each text, its sentences and its line breaks, and what each came out as."""
+        split = list(map(self._split, texts))
+        outputs = iter(self._of_lines([line for lines in split for line in lines]))
+        for lines in split:
+            stretches, at = [], 0
+            for _ in lines:
+                line_start = at
+                for end, draft in next(outputs):
+                    stretches.append(((at, at := line_start + end), draft))
+                stretches.append(((at, at := at + 1), _LINE_BREAK))
+            yield stretches[:-1]
+
     def _split(self, text: str) -> list[str]:
         return text.split("\n")
 
     @abstractmethod
-    def _of_lines(self, lines: Sequence[str]) -> list[str]: ...
+    def _of_lines(self, lines: Sequence[str]) -> list[list[tuple[int, Draft]]]:
+        """For each sentence of each line, where it ends and what it came out as."""
 
     def _stream_line(self, line: str) -> Iterator[str]:
-        yield from self._of_lines([line])
+        return (draft.text for _, draft in self._of_lines([line])[0])
 
-    def _run(self, sources: Sentences) -> list[list[int]]:
-        outputs: list[list[int]] = [[] for _ in sources]
+    def _run(self, sources: Sentences) -> list[list[Hypothesis]]:
+        cache = self.options.cache
+        if cache is None:
+            outputs = dict(self._search(sources))
+            return [outputs[row] for row in range(len(sources))]
+        self.search.stop_if_cancelled()
+        keys = list(map(self._key, sources))
+        found = {key: cache.get(key) or [] for key in keys}
+        new = [key for key, hypotheses in found.items() if not hypotheses]
+        for row, hypotheses in self._search([source for _, source in new]):
+            found[new[row]] = hypotheses
+            cache.put(new[row], hypotheses)  # At once, since the next key stroke may cancel.
+        return [found[key] for key in keys]
+
+    def _key(self, source: Sequence[int]) -> Key:
+        own = self.options
+        settings = self.direction, own.beam, own.samples, own.seed, own.scores, self.search.banned
+        return (type(self), *settings), tuple(source)
+
+    def _search(self, sources: Sentences) -> Iterator[tuple[int, list[Hypothesis]]]:
         # Routings share their cache, so one weighs less than a row of its own.
         width = max(self.options.beam, self.options.samples - 1) * (1 + self.search.routings // 4)
         for rows in length_batches(sources, width):
-            batch = self._run_batch([sources[row] for row in rows])
-            for row, output in zip(rows, batch, strict=True):
-                outputs[row] = output
-        return outputs
+            yield from zip(rows, self._search_batch([sources[row] for row in rows]), strict=True)
 
-    def _run_batch(self, sources: Sentences) -> list[list[int]]:
-        beam, samples, seed = self.options.beam, self.options.samples, self.options.seed
-        if samples == 1:
-            return self.search.run(sources, self.direction, beam)
-        return consensus(self.search, sources, self.direction, beam, samples, seed)
+    def _search_batch(self, sources: Sentences) -> list[list[Hypothesis]]:
+        search, direction, own = self.search, self.direction, self.options
+        if own.samples > 1:
+            outputs = consensus(search, sources, direction, own.beam, own.samples, own.seed)
+        elif own.scores:
+            return search.ranked(sources, direction, own.beam)
+        else:
+            outputs = search.run(sources, direction, own.beam)
+        if not own.scores:
+            return [[Hypothesis(ids)] for ids in outputs]
+        scores = search.scores(sources, [[*o, search.vocabulary.end] for o in outputs], direction)
+        return [[each] for each in map(Hypothesis, outputs, map(fmean, scores))]
+
+
+def _draft(texts: Sequence[str], best: Hypothesis) -> Draft:
+    tokens = len(best.ids) + 1
+    return Draft(texts[0], tuple(texts[1:]), best.score * tokens, tokens)
 
 
 class RawTranslation(Translation):
-    def _of_lines(self, lines: Sequence[str]) -> list[str]:
+    def _of_lines(self, lines: Sequence[str]) -> list[list[tuple[int, Draft]]]:
         parts = [list(self._parts(line)) for line in lines]
-        outputs = map(self.search.vocabulary.decode, self._run([p for ps in parts for p in ps]))
+        drafts = map(self._read, self._run([part for own in parts for part in own]))
+        spaced = ([each for _ in own for each in (" ", next(drafts))][1:] for own in parts)
+        return [[(len(line), joined(own))] for line, own in zip(lines, spaced, strict=True)]
+
+    def _read(self, hypotheses: list[Hypothesis]) -> Draft:
+        texts = (self.search.vocabulary.decode(each.ids) for each in hypotheses)
         # Byte pieces can spell a line break, which would put a file's lines out of step.
-        texts = (" ".join(output.splitlines()) for output in outputs)
-        return [" ".join(next(texts) for _ in line) for line in parts]
+        return _draft([" ".join(text.splitlines()) for text in texts], hypotheses[0])
 
     def _parts(self, line: str) -> Iterator[list[int]]:
         """The line's tokens, split between words where the model cannot take them all at once."""
@@ -96,26 +153,40 @@ class PlannedTranslation(Translation):
     def _split(self, text: str) -> list[str]:
         return blocks(text)
 
-    def _of_lines(self, lines: Sequence[str]) -> list[str]:
-        return self._execute([self.planner.plan(line, self.glossary) for line in lines])
+    def _of_lines(self, lines: Sequence[str]) -> list[list[tuple[int, Draft]]]:
+        planned = [self.planner.plan(line, self.glossary) for line in lines]
+        drafts = iter(self._execute([plan for line in planned for _, plan in line]))
+        return [[(end, next(drafts)) for end, _ in line] for line in planned]
 
-    def _execute(self, plans: list[list[Part]]) -> list[str]:
-        """The text of each plan. All their requests go in one round, and all retries in another."""
+    def _execute(self, plans: Sequence[Plan]) -> list[Draft]:
+        """What each plan comes to. All their requests go in one round, all retries in another."""
         requests = [part for plan in plans for part in plan if isinstance(part, Request)]
         if not requests:
-            return list(map("".join, cast(list[list[str]], plans)))
-        texts = iter(self._execute(self._ask(requests)))
-        return ["".join(p if isinstance(p, str) else next(texts) for p in plan) for plan in plans]
+            return list(map(joined, cast(list[list[str | Draft]], plans)))
+        drafts = iter(self._execute(self._ask(requests)))
+        return [joined([next(drafts) if isinstance(p, Request) else p for p in ps]) for ps in plans]
 
-    def _ask(self, requests: list[Request]) -> list[list[Part]]:
+    def _ask(self, requests: list[Request]) -> list[Plan]:
         outputs = self._run([request.ids for request in requests])
-        plans = list(map(self._read, requests, outputs))
+        plans = list(map(self._choose, requests, outputs))
         unspelt = [request for request, plan in zip(requests, plans, strict=True) if plan is None]
         again = iter(self._without_unknown()._ask(unspelt) if unspelt else [])
         return [next(again) if plan is None else plan for plan in plans]
 
     def _without_unknown(self) -> "PlannedTranslation":
         return replace(self, search=replace(self.search, banned=self.search.vocabulary.unknown))
+
+    def _choose(self, request: Request, hypotheses: list[Hypothesis]) -> Plan | None:
+        """If the best will do, so do those of the others that pass the same checks."""
+        plan = self._read(request, hypotheses[0].ids)
+        if plan is None or len(plan) > 1 or isinstance(plan[0], Request):
+            return plan
+        texts = [plan[0]]
+        for other in hypotheses[1:]:
+            match self._read(request, other.ids):
+                case [str(text)]:
+                    texts.append(text)
+        return [_draft(texts, hypotheses[0])]
 
     def _read(self, request: Request, output: list[int]) -> list[Part] | None:
         """None if the output has an unknown token that no letter fits."""
@@ -129,15 +200,20 @@ class PlannedTranslation(Translation):
         return None if answer is None else self.planner.finish(request, answer)
 
     def _stream_line(self, line: str) -> Iterator[str]:
-        for part in self.planner.plan(line, self.glossary):
-            if isinstance(part, Request) and self._is_final_as_written(part):
-                yield from self._stream_tokens(part)
-            else:
-                yield from self._execute([[part]])
+        for _, plan in self.planner.plan(line, self.glossary):
+            for part in plan:
+                if isinstance(part, Request) and self._is_worth_streaming(part):
+                    yield from self._stream_tokens(part)
+                else:
+                    yield self._execute([[part]])[0].text
 
-    def _is_final_as_written(self, request: Request) -> bool:
+    def _is_worth_streaming(self, request: Request) -> bool:
+        """Whether it is yet to be written, and will be final as it is written."""
+        own = self.options
+        if own.cache and own.cache.get(self._key(request.ids)):
+            return False
         has_room = self.search.length_cap(request.ids) < self.search.longest_target
-        return self.options.beam == self.options.samples == 1 and has_room and request.can_stream
+        return own.beam == own.samples == 1 and has_room and request.can_stream
 
     def _stream_tokens(self, request: Request) -> Iterator[str]:
         vocabulary, output, sent = self.search.vocabulary, [], 0
@@ -151,5 +227,7 @@ class PlannedTranslation(Translation):
             if last := _LETTER_OR_DIGIT.last_in(text, sent, len(text)):
                 yield text[sent:last]
                 sent = last
+        if self.options.cache:
+            self.options.cache.put(self._key(request.ids), [Hypothesis(output)])
         plan = self._read(request, output) or self._without_unknown()._ask([request])[0]
-        yield self._execute([plan])[0][sent:]
+        yield self._execute([plan])[0].text[sent:]

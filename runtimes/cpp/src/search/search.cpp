@@ -33,7 +33,7 @@ Error not_numbers() {
 // One sentence's hypotheses. Finished ones are ranked by mean log-probability.
 class Beam {
   public:
-    struct Hypothesis {
+    struct Open {
         float score;
         Ids ids;
     };
@@ -44,7 +44,7 @@ class Beam {
     // Grows the hypotheses by a token, and returns the parent of each that stays open.
     std::vector<size_t> extend(const float *logits) {
         const std::vector<Choice> choices = choose(logits);
-        const std::vector<Hypothesis> before = std::exchange(open, {});
+        const std::vector<Open> before = std::exchange(open, {});
         std::vector<size_t> parents;
         for (const Choice &choice : choices) {
             Ids ids = before[choice.parent].ids;
@@ -59,8 +59,8 @@ class Beam {
         return parents;
     }
 
-    std::vector<Hypothesis> open{{0, {}}};
-    Ids best;
+    std::vector<Open> open{{0, {}}};
+    Hypotheses finished;  // The best first.
 
   private:
     struct Choice {
@@ -95,16 +95,15 @@ class Beam {
     void finish(double score, Ids ids) {
         --places_;  // It keeps its place, so the beam narrows until all have ended.
         const double mean = score / double(ids.size());
-        if (mean <= best_mean_) return;
         if (ids.back() == model_.vocabulary.end) ids.pop_back();
-        best_mean_ = mean;
-        best = std::move(ids);
+        auto place = finished.end();
+        while (place != finished.begin() && place[-1].score < mean) --place;
+        finished.insert(place, {std::move(ids), mean});
     }
 
     const Source &source_;
     size_t places_, length_cap_;
     const Model &model_;
-    double best_mean_ = -HUGE_VAL;
 };
 
 }  // namespace
@@ -115,35 +114,74 @@ Search Search::without(int token) const {
     return other;
 }
 
-std::vector<Ids> Search::run(const std::vector<Ids> &sentences) const {
-    std::vector<std::pair<size_t, size_t>> by_length;
-    for (const Ids &sentence : sentences) by_length.emplace_back(sentence.size(), by_length.size());
-    std::sort(by_length.begin(), by_length.end());
+Search Search::scoring() const {
+    Search other = *this;
+    other.scores_ = true;
+    return other;
+}
 
-    // Routings share their cache, so one weighs less than a row of its own.
-    const size_t rows = beam * (1 + model.routings / 4);
-    const size_t room = sentences.size() > 1 ? model.backend->batch_tokens() : 0;
-    std::vector<Ids> outputs(sentences.size());
-    for (size_t first = 0, next = 0; first < by_length.size();) {
+std::vector<Hypotheses> Search::run(const std::vector<Ids> &sentences) const {
+    std::vector<Hypotheses> outputs(sentences.size());
+    std::vector<size_t> lengths, wanted;
+    std::map<Ids, size_t> firsts;  // With a cache, a sentence that comes again is run once.
+    for (size_t at = 0; at < sentences.size(); ++at) {
+        outputs[at] = recall(sentences[at]);
+        if (!outputs[at].empty() || (cache_ && !firsts.emplace(sentences[at], at).second)) continue;
+        wanted.push_back(at);
+        lengths.push_back(sentences[at].size());
+    }
+    for (const std::vector<size_t> &rows : length_batches(lengths)) {
         std::vector<Ids> batch;
-        do {
-            batch.push_back(sentences[by_length[next++].second]);
-        } while (next < by_length.size() &&
-                 (batch.size() + 1) * rows * (by_length[next].first + kRowCost) <= room);
-        for (Ids &output : run_batch(batch)) {
-            const size_t index = by_length[first++].second;
-            observer_.wrote(std::min(output.size() + 1, length_cap(sentences[index])));
-            outputs[index] = std::move(output);
+        for (const size_t row : rows) batch.push_back(sentences[wanted[row]]);
+        std::vector<Hypotheses> written = run_batch(batch);
+        for (size_t at = 0; at < rows.size(); ++at) {
+            observer_.wrote(std::min(written[at][0].ids.size() + 1, length_cap(batch[at])));
+            remember(batch[at], written[at]);  // At once, since the next key stroke may cancel.
+            outputs[wanted[rows[at]]] = std::move(written[at]);
         }
+    }
+    for (size_t at = 0; at < sentences.size(); ++at) {
+        if (outputs[at].empty()) outputs[at] = outputs[firsts[sentences[at]]];
     }
     return outputs;
 }
 
-std::vector<Ids> Search::run_batch(const std::vector<Ids> &sentences) const {
-    if (beam > 1) return run_beams(sentences);
-    std::vector<Ids> outputs(sentences.size());
+Hypotheses Search::recall(const Ids &sentence) const {
+    return cache_ ? cache_->get(key_of(sentence)) : Hypotheses();
+}
+
+void Search::remember(const Ids &sentence, const Hypotheses &hypotheses) const {
+    if (cache_) cache_->put(key_of(sentence), hypotheses);
+}
+
+Ids Search::key_of(Ids sentence) const {
+    sentence.insert(sentence.end(), {direction, int(beam), scores_, banned_.value_or(-1)});
+    return sentence;
+}
+
+// The indices of `lengths`, in batches of similar length and bounded memory.
+std::vector<std::vector<size_t>> Search::length_batches(const std::vector<size_t> &lengths) const {
+    std::vector<std::pair<size_t, size_t>> by_length;
+    for (const size_t length : lengths) by_length.emplace_back(length, by_length.size());
+    std::sort(by_length.begin(), by_length.end());
+
+    // Routings share their cache, so one weighs less than a row of its own.
+    const size_t rows = beam * (1 + model.routings / 4);
+    const size_t room = lengths.size() > 1 ? model.backend->batch_tokens() : 0;
+    std::vector<std::vector<size_t>> batches;
+    for (const auto &[length, index] : by_length) {
+        if (batches.empty() || (batches.back().size() + 1) * rows * (length + kRowCost) > room)
+            batches.emplace_back();
+        batches.back().push_back(index);
+    }
+    return batches;
+}
+
+std::vector<Hypotheses> Search::run_batch(const std::vector<Ids> &sentences) const {
+    if (beam > 1 || scores_) return run_beams(sentences);
+    std::vector<Hypotheses> outputs(sentences.size(), Hypotheses(1));
     greedy(sentences, [&](size_t sentence, int token) {
-        outputs[sentence].push_back(token);
+        outputs[sentence][0].ids.push_back(token);
         return true;
     });
     return outputs;
@@ -183,7 +221,7 @@ void Search::greedy(const std::vector<Ids> &sentences, const Taker &take) const 
     }
 }
 
-std::vector<Ids> Search::run_beams(const std::vector<Ids> &sentences) const {
+std::vector<Hypotheses> Search::run_beams(const std::vector<Ids> &sentences) const {
     const std::vector<Source> sources = sources_of(sentences);
     Ids tokens;
     std::vector<float> copy;
@@ -207,8 +245,11 @@ std::vector<Ids> Search::run_beams(const std::vector<Ids> &sentences) const {
         }
         if (!rows.empty()) decoding->select(rows);
     }
-    std::vector<Ids> outputs;
-    for (Beam &each : beams) outputs.push_back(std::move(each.best));
+    std::vector<Hypotheses> outputs;
+    for (Beam &each : beams) {
+        if (!scores_) each.finished.resize(1);
+        outputs.push_back(std::move(each.finished));
+    }
     return outputs;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "../bundle/loading.h"
+#include "cache.h"
 
 namespace edward {
 
@@ -22,16 +23,22 @@ class Search {
     // Gets a sentence's next token, and returns whether the search is to go on.
     using Taker = std::function<bool(size_t sentence, int token)>;
 
-    Search(const Model &model, int direction, size_t beam, Observer &observer)
-        : model(model), direction(direction), beam(beam), observer_(observer) {}
+    Search(const Model &model, int direction, size_t beam, Observer &observer,
+           SentenceCache *cache = nullptr)
+        : model(model), direction(direction), beam(beam), observer_(observer), cache_(cache) {}
 
     // The same search, but it never chooses this token.
     Search without(int token) const;
+    // The same, but it scores what it writes and keeps a beam's other finds, which takes longer.
+    Search scoring() const;
 
-    // In batches of similar length and bounded memory.
-    std::vector<Ids> run(const std::vector<Ids> &sentences) const;
+    // For each, the best first. It runs in batches of similar length and bounded memory.
+    std::vector<Hypotheses> run(const std::vector<Ids> &sentences) const;
     // One batch. A finished sentence leaves it.
     void greedy(const std::vector<Ids> &sentences, const Taker &take) const;
+    // What `run` would give, if the cache has it; and the way to put it there.
+    Hypotheses recall(const Ids &sentence) const;
+    void remember(const Ids &sentence, const Hypotheses &hypotheses) const;
     void stop_if_cancelled() const;
     size_t length_cap(const Ids &sentence) const;
 
@@ -40,8 +47,10 @@ class Search {
     const size_t beam;
 
   private:
-    std::vector<Ids> run_batch(const std::vector<Ids> &sentences) const;
-    std::vector<Ids> run_beams(const std::vector<Ids> &sentences) const;
+    Ids key_of(Ids sentence) const;
+    std::vector<std::vector<size_t>> length_batches(const std::vector<size_t> &lengths) const;
+    std::vector<Hypotheses> run_batch(const std::vector<Ids> &sentences) const;
+    std::vector<Hypotheses> run_beams(const std::vector<Ids> &sentences) const;
     std::vector<Source> sources_of(const std::vector<Ids> &sentences) const;
     std::unique_ptr<Decoding> begin(const std::vector<Source> &sources, Ids &tokens) const;
     const float *step(Decoding &decoding, const Ids &tokens) const;
@@ -49,7 +58,9 @@ class Search {
                          std::vector<float> &copy) const;
 
     Observer &observer_;
+    SentenceCache *cache_;
     std::optional<int> banned_;
+    bool scores_ = false;
 };
 
 }  // namespace edward

@@ -1,10 +1,12 @@
 #include "line.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace edward {
 
-Line::Line(TextView text) : text(text), masked(text) {
+Line::Line(TextView text) : text(text), masked(text), origins(text.size() + 1) {
+    std::iota(origins.begin(), origins.end(), 0);
     written_.reserve(text.size());
     for (const char32_t letter : text) written_.emplace_back(1, letter);
 }
@@ -25,10 +27,12 @@ void Line::edit(const Edits &edits) {
     if (edits.empty()) return;
     Line edited(U"");
     std::vector<Text> &written = edited.written_;
+    edited.origins.clear();
     const auto keep = [&](size_t start, size_t end) {
         edited.text += slice(text, start, end);
         edited.masked += slice(masked, start, end);
         written.insert(written.end(), written_.begin() + start, written_.begin() + end);
+        edited.origins.insert(edited.origins.end(), &origins[start], &origins[end]);
     };
     size_t at = 0;
     for (const Edit &each : edits) {
@@ -36,11 +40,13 @@ void Line::edit(const Edits &edits) {
         edited.text += each.text;
         edited.masked += each.text;
         written.resize(edited.text.size());
+        edited.origins.resize(edited.text.size(), origins[each.start]);
         Text &first = written[written.size() - std::max<size_t>(each.text.size(), 1)];
         first += each.is_rewrite ? each.text : carry(each);
         at = each.end;
     }
     keep(at, text.size());
+    edited.origins.push_back(origins.back());
     *this = std::move(edited);
 }
 

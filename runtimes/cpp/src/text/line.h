@@ -51,6 +51,7 @@ class Line {
     Text carry(Range stretch) const;
 
     Text text, masked;
+    std::vector<size_t> origins;  // Where each place was before any edit.
 
   private:
     std::vector<Text> written_;  // What each character comes out as, if it is carried.

@@ -37,18 +37,20 @@ Planner::Planner(const TextRules &rules, const std::string &direction, const Voc
       masker_(rules, source_, vocabulary, numbers_),
       stand_ins_(rules.stand_ins) {}
 
-Plan Planner::plan(TextView text, const Glossary *glossary) const {
-    if (!kLetter.search(text)) return {{Text(text)}};
+std::vector<std::pair<size_t, Plan>> Planner::plan(TextView text, const Glossary *glossary) const {
+    if (!kLetter.search(text)) return {{text.size(), Plan{{Text(text)}}}};
     const auto source = std::make_shared<SourceLine>(masker_.mask(text, glossary));
     const TextView masked = source->line.masked;
     std::vector<size_t> ends = sentence_ends(masked, source_);
     ends.push_back(masked.size());
-    std::vector<Passage> sentences;
+    std::vector<std::pair<size_t, Plan>> plans;
+    Range sentence{};
     for (const size_t end : ends) {
-        const Range sentence{sentences.empty() ? 0 : sentences.back().end, end};
-        sentences.push_back({sentence, source, is_shouted(slice(masked, sentence))});
+        sentence = {sentence.end, end};
+        const Passage passage{sentence, source, is_shouted(slice(masked, sentence))};
+        plans.emplace_back(source->line.origins[end], plan_next(passage, !plans.empty()));
     }
-    return plan_each(std::move(sentences));
+    return plans;
 }
 
 Plan Planner::finish(const Request &request, TextView answer) const {
@@ -185,7 +187,7 @@ std::shared_ptr<const Request> Planner::request_for(const Passage &passage, Runs
 Plan Planner::plan_pieces(const Passage &passage, std::vector<size_t> cuts,
                           bool are_sentences) const {
     cuts.push_back(passage.end);
-    std::vector<Passage> pieces;
+    Plan plan;
     Passage piece = passage;
     for (const size_t cut : cuts) {
         piece.end = cut;
@@ -194,23 +196,19 @@ Plan Planner::plan_pieces(const Passage &passage, std::vector<size_t> cuts,
                 ? passage.opens_sentence
                 : are_sentences && kSentenceStart.match(passage.line().masked, piece.start);
         piece.closes_sentence = passage.closes_sentence && cut == passage.end;
-        if (piece.start < piece.end) pieces.push_back(piece);
+        if (piece.start < piece.end) append(plan, plan_next(piece, !plan.empty()));
         piece.start = cut;
     }
-    return plan_each(std::move(pieces));
+    return plan;
 }
 
-Plan Planner::plan_each(std::vector<Passage> passages) const {
-    Plan plan;
-    for (Passage &passage : passages) {
-        if (!plan.empty()) {
-            const auto [gap, start] =
-                punctuation_.gap(passage.line().masked, passage.start, passage.opens_sentence);
-            plan.push_back({gap});
-            passage.start = std::min(start, passage.end);
-        }
-        append(plan, plan_passage(passage));
-    }
+Plan Planner::plan_next(Passage passage, bool follows_another) const {
+    if (!follows_another) return plan_passage(passage);
+    const auto [gap, start] =
+        punctuation_.gap(passage.line().masked, passage.start, passage.opens_sentence);
+    passage.start = std::min(start, passage.end);
+    Plan plan{{gap}};
+    append(plan, plan_passage(passage));
     return plan;
 }
 

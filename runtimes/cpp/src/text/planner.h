@@ -55,7 +55,8 @@ class Planner {
     Planner(const TextRules &rules, const std::string &direction, const Vocabulary &vocabulary,
             size_t max_tokens);
 
-    Plan plan(TextView text, const Glossary *glossary) const;
+    // For each sentence, where it gives way to the next, and what it comes out as.
+    std::vector<std::pair<size_t, Plan>> plan(TextView text, const Glossary *glossary) const;
     // The translation of the request's passage or, if the answer will not do, a safer plan.
     Plan finish(const Request &request, TextView answer) const;
     // As an answer grows, what this gives stays the same up to its last letter or digit.
@@ -72,7 +73,7 @@ class Planner {
     std::shared_ptr<const Request> request_for(const Passage &passage, Runs runs) const;
     Plan plan_pieces(const Passage &passage, std::vector<size_t> cuts,
                      bool are_sentences = false) const;
-    Plan plan_each(std::vector<Passage> passages) const;
+    Plan plan_next(Passage passage, bool follows_another) const;
 
     const Language source_, target_;
     const Vocabulary &vocabulary_;

@@ -5,16 +5,23 @@ from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
+from msgspec import Struct
 
 from edward_runtime.errors import Cancelled
 from edward_runtime.search.backend import Backend, Decoding, Floats, Ids, pad
-from edward_runtime.search.choosing import chooser_of
+from edward_runtime.search.choosing import chooser_of, log_softmax
 from edward_runtime.text.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
 
 _BATCH_TOKENS = 2048
 _ROW_COST = 16  # What a row's logits weigh, in tokens.
+
+
+class Hypothesis(Struct, frozen=True):
+    ids: list[int]
+    score: float = 0.0
+    """The mean log-probability of its tokens and its end, if that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Search:
 
     def run(self, sources: Sentences, direction: int, beam: int = 1) -> list[list[int]]:
         if beam > 1:
-            return self._beam(sources, direction, beam)
+            return [best.ids for best, *_ in self.ranked(sources, direction, beam)]
         outputs: list[list[int]] = [[] for _ in sources]
         for sentence, token in self.greedy(sources, direction):
             outputs[sentence].append(token)
@@ -52,7 +59,7 @@ class Search:
         caps = [self.length_cap(source) for source in sources]
         chooser, sentences = chooser_of(decoding), list(range(len(sources)))
         for length in range(1, max(caps) + 1):
-            self._stop_if_cancelled()
+            self.stop_if_cancelled()
             tokens, going = chooser.greatest(tokens, self.banned), []
             for row, token in enumerate(tokens):
                 if token != self.vocabulary.end:
@@ -73,12 +80,31 @@ class Search:
         for token_b in pad(targets, self.vocabulary.pad)[0].T:
             yield decoding.step(np.ascontiguousarray(token_b))
 
-    def _beam(self, sources: Sentences, direction: int, size: int) -> list[list[int]]:
+    def scores(self, sources: Sentences, targets: Sentences, direction: int) -> list[list[float]]:
+        """The log-probability of each token of each target. A finished one leaves the batch."""
+        decoding, tokens = self._begin(sources, direction)
+        scores: list[list[float]] = [[] for _ in sources]
+        sentences = list(range(len(sources)))
+        for at in range(max(map(len, targets))):
+            self.stop_if_cancelled()
+            going = [row for row, sentence in enumerate(sentences) if at < len(targets[sentence])]
+            if len(going) < len(sentences):
+                going = _fewest_moves(going)
+                decoding.select(np.array(going, dtype=np.int64))
+                tokens, sentences = ([own[row] for row in going] for own in (tokens, sentences))
+            log_probability_bv = log_softmax(decoding.step(np.array(tokens, dtype=np.int64)))
+            tokens = [targets[sentence][at] for sentence in sentences]
+            for row, sentence in enumerate(sentences):
+                scores[sentence].append(log_probability_bv.item(row, tokens[row]))
+        return scores
+
+    def ranked(self, sources: Sentences, direction: int, size: int) -> list[list[Hypothesis]]:
+        """All that a beam finds for each source, the best first. A beam of 1 is greedy."""
         decoding, tokens = self._begin(sources, direction)
         beams = [_Beam(size, self.length_cap(source), self.vocabulary.end) for source in sources]
         chooser, live = chooser_of(decoding), beams
         while live:
-            self._stop_if_cancelled()
+            self.stop_if_cancelled()
             token_bn, log_probability_bn = chooser.likeliest(tokens, size, self.banned)
             rows: list[int] = []
             first = 0
@@ -90,18 +116,18 @@ class Search:
             live = [beam for beam in live if beam.open]
             decoding.select(np.array(rows, dtype=np.int64))
             tokens = [ids[-1] for beam in live for _, ids in beam.open]
-        return [beam.best() for beam in beams]
+        return [beam.ranked() for beam in beams]
 
     def _begin(self, sources: Sentences, direction: int) -> tuple[Decoding, list[int]]:
         framed = [self.vocabulary.frame(source, direction) for source in sources]
         decoding = self.backend.encode(*pad(framed, self.vocabulary.pad), direction)
         *forced, last = self.vocabulary.opening(direction)
         for token in forced:
-            self._stop_if_cancelled()
+            self.stop_if_cancelled()
             decoding.step(np.full(len(sources), token, dtype=np.int64))
         return decoding, [last] * len(sources)
 
-    def _stop_if_cancelled(self) -> None:
+    def stop_if_cancelled(self) -> None:
         if self.cancel and self.cancel.is_set():
             raise Cancelled
 
@@ -123,7 +149,7 @@ class _Beam:
     def __init__(self, size: int, length_cap: int, end: int) -> None:
         self._size, self._length_cap, self._end = size, length_cap, end
         self.open: list[tuple[float, list[int]]] = [(0.0, [])]
-        self._finished: list[tuple[float, list[int]]] = []
+        self._finished: list[Hypothesis] = []
 
     def extend(self, token_kn: Ids, log_probability_kn: Floats) -> list[int]:
         """Grow the hypotheses by a token, and return the parent of each that stays open."""
@@ -137,16 +163,16 @@ class _Beam:
             token = token_kn.item(parent, column)
             score, ids = float(scores[index]), [*before[parent][1], token]
             if token == self._end:
-                self._finished.append((score / len(ids), ids[:-1]))
+                self._finished.append(Hypothesis(ids[:-1], score / len(ids)))
             elif len(ids) == self._length_cap:
-                self._finished.append((score / len(ids), ids))
+                self._finished.append(Hypothesis(ids, score / len(ids)))
             else:
                 self.open.append((score, ids))
                 parents.append(parent)
         return parents
 
-    def best(self) -> list[int]:
-        return max(self._finished, key=lambda hypothesis: hypothesis[0])[1]
+    def ranked(self) -> list[Hypothesis]:
+        return sorted(self._finished, key=lambda hypothesis: -hypothesis.score)
 
 
 def highest(scores: Floats, count: int) -> list[int]:

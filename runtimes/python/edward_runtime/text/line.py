@@ -42,6 +42,8 @@ class Line:
     def __init__(self, text: str) -> None:
         self.text = self.masked = text
         self._written = list(text)  # What each character comes out as, if it is carried.
+        self.origins: Sequence[int] = range(len(text) + 1)
+        """Where each place was before any edit."""
 
     def protect(self, spans: Iterable[Span]) -> None:
         pieces, at = [], 0
@@ -56,14 +58,16 @@ class Line:
         self._written[start:end] = [text] + [""] * (end - start - 1)
 
     def edit(self, edits: Iterable[Edit]) -> None:
-        text, masked, written, at = [], [], [], 0
+        text, masked, written, origins, at = [], [], [], [], 0
         for start, end, new, is_rewrite in edits:
             text += [self.text[at:start], new]
             masked += [self.masked[at:start], new]
             written += self._written[at:start] + [""] * len(new)
             written[-max(len(new), 1)] += new if is_rewrite else self.carry(start, end)
+            origins += [*self.origins[at:start], *[self.origins[start]] * len(new)]
             at = end
         if text:
+            self.origins = [*origins, *self.origins[at:]]
             self.text = "".join([*text, self.text[at:]])
             self.masked = "".join([*masked, self.masked[at:]])
             self._written = written + self._written[at:]

@@ -6,7 +6,7 @@ until the model is shown nothing but the words between the spans.
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -108,16 +108,18 @@ class Planner:
         self._target_truecaser = Truecaser(vocabulary.target, ())
         self.target_letters = TargetLetters(vocabulary.target, target)
 
-    def plan(self, text: str, glossary: Glossary | None = None) -> list[Part]:
+    def plan(self, text: str, glossary: Glossary | None = None) -> list[tuple[int, list[Part]]]:
+        """For each sentence, where it gives way to the next, and what it comes out as."""
         if not glossary and (request := self._ordinary_request(text)):
-            return [request]
+            return [(len(text), [request])]
         if not _LETTER.re.search(text):
-            return [text]
+            return [(len(text), [text])]
         source = self._masker.mask(text, glossary)
         masked = source.line.masked
         cuts = [0, *self._splitter.sentence_ends(masked), len(masked)]
         sentences = (Passage(source, a, b, is_shouted(masked[a:b])) for a, b in pairwise(cuts))
-        return list(self._plan_each(sentences))
+        ends = (source.line.origins[cut] for cut in cuts[1:])
+        return list(zip(ends, self._plan_each(sentences), strict=True))
 
     def finish(self, request: Request, answer: str) -> list[Part]:
         """The translation of the request's passage or, if the answer will not do, a safer plan."""
@@ -237,7 +239,7 @@ class Planner:
         self, passage: Passage, cuts: list[int], are_sentences: bool = False
     ) -> Iterator[Part]:
         """With `are_sentences`, a piece that begins with a capital keeps it."""
-        return self._plan_each(
+        plans = self._plan_each(
             replace(
                 passage,
                 start=start,
@@ -250,12 +252,13 @@ class Planner:
             for start, end in pairwise([passage.start, *cuts, passage.end])
             if start < end
         )
+        return chain.from_iterable(plans)
 
-    def _plan_each(self, passages: Iterable[Passage]) -> Iterator[Part]:
+    def _plan_each(self, passages: Iterable[Passage]) -> Iterator[list[Part]]:
         for index, passage in enumerate(passages):
+            gap = ""
             if index:
                 masked, opens = passage.line.masked, passage.opens_sentence
                 gap, start = self._punctuation.gap(masked, passage.start, opens)
-                yield gap
                 passage = replace(passage, start=min(start, passage.end))
-            yield from self._plan(passage)
+            yield [gap, *self._plan(passage)]
