@@ -127,7 +127,7 @@ class Benchmarks:
         rows = []
         for precision in ("int8", "int4"):
             bundle = self._t5(precision)
-            outputs = Translator.load(bundle, threads=2).translate_batch(sources)
+            outputs = Translator.load(bundle, threads=2, cache=False).translate_batch(sources)
             size, score = Bundle.open(bundle).bytes / 1e6, chrf(outputs, references)
             rows.append([precision, f"{size:.1f}", f"{score:.2f}"])
         return _table(["t5-small", "MB", f"chrF on {len(sources):,} sentences"], rows)

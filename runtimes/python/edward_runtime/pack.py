@@ -7,6 +7,7 @@ from threading import Event
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.loading import load_rules
 from edward_runtime.errors import EdwardError
+from edward_runtime.search.cache import SentenceCache
 from edward_runtime.search.consensus import MAX_SAMPLES
 from edward_runtime.search.random_numbers import check_seed
 from edward_runtime.search.search import Search
@@ -57,6 +58,7 @@ class Pack:
         """Without `rules`, every translation is raw."""
         self.search, self.directions, self._rules = search, tuple(directions), rules
         self._planners: dict[int, Planner] = {}
+        self._cache = SentenceCache() if cache else None
 
     @classmethod
     def of(cls, bundle: Bundle, search: Search, cache: bool = False) -> "Pack":
@@ -65,7 +67,7 @@ class Pack:
     def begin(self, direction: str, options: Options) -> Translation:
         index = self.directions.index(direction)
         search = replace(self.search, cancel=options.cancel) if options.cancel else self.search
-        searching = SearchOptions(options.beam, options.samples, options.seed)
+        searching = SearchOptions(options.beam, options.samples, options.seed, self._cache)
         if options.raw or self._rules is None:
             if options.glossary:
                 raise EdwardError("a raw translation uses no glossary.\nLeave out one of the two.")

@@ -166,7 +166,7 @@ class _Program:
 
 
 def _translate_here(job: Job, sources: list[str]) -> tuple[list[str], float]:
-    translator, began = Translator.load(job.bundle), perf_counter()
+    translator, began = Translator.load(job.bundle, cache=False), perf_counter()
     translations = translator.translate_batch(sources, job.direction, job.beam, raw=job.raw)
     return translations, perf_counter() - began
 

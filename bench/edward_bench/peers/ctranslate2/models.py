@@ -114,7 +114,7 @@ def stand_in(bundle: Bundle, checkpoint: Checkpoint, job: Job) -> tuple[Peer, st
         model.embedding.bias[vocabulary.end] = _CERTAIN
         return model
 
-    translator = Translator.load(bundle.path)
+    translator = Translator.load(bundle.path, cache=False)
     written = translator.translate_batch(job.sentences, job.direction, job.beam, raw=True)
     shortlist = manifest.shortlist.words if manifest.shortlist else None
     listed = f"-shortlist-{shortlist}" if shortlist else ""
