@@ -26,6 +26,11 @@ def table(name: str) -> dict[str, str]:
     return dict(word.split("=") for word in read_rules("tables")[name].split())
 
 
+@cache
+def word_set(name: str) -> frozenset[str]:
+    return frozenset(read_rules("tables")[name].split())
+
+
 def any_of(words: Iterable[str]) -> str:
     """A piece that matches one of `words`."""
     return f"(?:{'|'.join(map(regex.escape, words)) or '(?!)'})"
