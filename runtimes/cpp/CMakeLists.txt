@@ -63,8 +63,8 @@ if(NOT EDWARD_SHARED)
 endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND NOT APPLE)
   # Alone, so that only this file, which asks the processor first, may use them.
-  set_source_files_properties(src/bundle/sha256.cpp PROPERTIES
-    COMPILE_OPTIONS -march=armv8-a+crypto SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(src/bundle/sha256.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+    COMPILE_OPTIONS $<IF:$<BOOL:${ZIG}>,-mcpu=baseline+sha2,-march=armv8-a+crypto>)
 endif()
 if(CMAKE_CROSSCOMPILING)
   # On a phone, size matters more than speed in all but the engine and these.
