@@ -28,6 +28,7 @@ set(sources
   bundle/archive bundle/bundle bundle/documents bundle/files bundle/manifest
   engines/engines engines/host engines/native engines/unbatched
   search/cache
+  text/document text/html text/messages text/paragraphs
   text/escapes text/glossary text/letters text/line text/loops text/masking text/numbers
   text/ordinals text/patterns text/planner text/punctuation text/rules text/sentences text/spans
   text/spelling text/stand_ins text/unicode text/vocabulary text/wrapping)

@@ -109,7 +109,7 @@ Table read_table(const char *name) {
     Table table;
     for (const Text &word : words_of(from_utf8(read_rules("tables").at(name)))) {
         const std::vector<Text> sides = split(word, U"=");
-        table[sides[0]] = sides[1];
+        table[sides.front()] = sides.back();
     }
     return table;
 }

@@ -17,6 +17,7 @@ using Entries = std::map<std::string, std::string, std::less<>>;
 const Entries &read_rules(const std::string &file, const std::string &section = "");
 
 using Table = std::map<Text, Text, std::less<>>;
+// In a plain list, each word is its own value.
 Table read_table(const char *name);
 
 // A piece that matches one of `words`.
