@@ -24,8 +24,8 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
 
 set(sources
-  api details handles profile translation translator
-  bundle/archive bundle/bundle bundle/documents bundle/files bundle/manifest
+  api catalogue details detection handles pack profile routes translation translator
+  bundle/archive bundle/bundle bundle/documents bundle/files bundle/finding bundle/manifest
   engines/engines engines/host engines/native engines/unbatched
   search/cache
   text/document text/html text/messages text/paragraphs
@@ -85,7 +85,7 @@ if(EDWARD_SHARED AND NOT APPLE)
 endif()
 
 add_subdirectory(engine)
-target_link_libraries(edward PRIVATE edward_engine)
+target_link_libraries(edward PRIVATE edward_engine ${CMAKE_DL_LIBS})
 if(EDWARD_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   foreach(library edward edward_engine)

@@ -9,3 +9,6 @@ foreach(name languages patterns tables)
 endforeach()
 file(CONFIGURE OUTPUT generated/rules.inc CONTENT "@embedded@" @ONLY)
 target_include_directories(edward PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# The detector's data is a file of its own, which is looked for beside the library or program.
+configure_file(${EDWARD_RULES}/edward-languages.bin ${CMAKE_BINARY_DIR}/ COPYONLY)

@@ -75,6 +75,7 @@ typedef struct edward_files {
     int (*open)(void *context, const char *name, edward_file *file);
     void (*close)(void *context, const edward_file *file);
     void (*release)(void *context);
+    const char *archive; /* If it is set, only this file is opened, and it is an exported zip. */
 } edward_files;
 
 /* One sentence for `encode`: with its prefix and end token, and no padding. */
@@ -151,6 +152,10 @@ EDWARD_API edward_status edward_open_several(const edward_bundle *bundles, size_
 /* Why each bundle that is left out cannot be used, with a blank line between them; or empty. */
 EDWARD_API edward_status edward_problems(edward_translator *translator, edward_text *problems);
 
+/* The manifest.json of a folder or a zip, whose other files stay unread. */
+EDWARD_API edward_status edward_manifest(const char *bundle, const edward_load_options *options,
+                                         edward_text *manifest);
+
 /* Whether this build runs the bundle that has this manifest.json: ask before you download it. */
 EDWARD_API edward_status edward_can_run(edward_text manifest, const edward_load_options *options);
 
@@ -181,7 +186,8 @@ typedef struct edward_options {
 EDWARD_API edward_status edward_translate(edward_translator *translator, edward_text text,
                                           const edward_options *options, edward_text *translation);
 
-/* Fills `count` translations, each to be freed. Usually much faster than a call for each. */
+/* Fills `count` translations, each to be freed. Usually much faster than a call for each.
+ * With none, it only loads the bundles that the direction needs. */
 EDWARD_API edward_status edward_translate_batch(edward_translator *translator,
                                                 const edward_text *texts, size_t count,
                                                 const edward_options *options,
@@ -221,7 +227,7 @@ EDWARD_API edward_status edward_translate_detailed(edward_translator *translator
 EDWARD_API edward_status edward_detect(edward_translator *translator, edward_text text,
                                        const edward_options *options, edward_text *language);
 
-/* The `source_ids` of golden.jsonl, if there is one bundle. Give `*ids` to edward_free. */
+/* The `source_ids` of golden.jsonl, by the first direction's bundle. Give `*ids` to edward_free. */
 EDWARD_API edward_status edward_tokenize(edward_translator *translator, edward_text text,
                                          const int32_t **ids, size_t *count);
 

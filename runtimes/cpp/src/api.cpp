@@ -1,6 +1,4 @@
 // The C API: checks arguments, copies text in and out, and turns exceptions into statuses.
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstdlib>
 
@@ -13,7 +11,7 @@ struct edward_glossary : edward::Glossary {};
 namespace edward {
 namespace {
 
-constexpr size_t kMaxStructBytes = 4096;
+constexpr size_t kMaxStructBytes = 4096, kMemoryLimit = 256 << 20;
 
 thread_local std::string last_error;
 
@@ -107,32 +105,106 @@ edward_text hand_over(std::string_view bytes) {
     return {copy, bytes.size()};
 }
 
-std::unique_ptr<Files> open_path(const char *path) {
-    struct stat status;
-    const bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    return is_file ? open_archive(path) : open_folder(path);
+// For places in a text, how many bytes or UTF-16 units come before each. Quick if they rise.
+class Ruler {
+  public:
+    Ruler(TextView text, bool is_utf16) : text_(text), is_utf16_(is_utf16) {}
+
+    edward_range operator()(Range range) { return {measure(range.start), measure(range.end)}; }
+
+  private:
+    size_t measure(size_t place) {
+        while (at_ < place) units_ += size_of(text_[at_++]);
+        while (at_ > place) units_ -= size_of(text_[--at_]);
+        return units_;
+    }
+
+    size_t size_of(char32_t letter) const {
+        return 1 + (letter > 0xFFFF) + (is_utf16_ ? 0 : (letter > 0x7F) + (letter > 0x7FF));
+    }
+
+    const TextView text_;
+    const bool is_utf16_;
+    size_t at_ = 0, units_ = 0;
+};
+
+// One block for the caller to free: the details, the sentences, their alternatives, and all text.
+const edward_details *hand_over(const Details &details, TextView source, bool is_utf16) {
+    std::vector<std::string> texts{to_utf8(details.text)};
+    for (const Sentence &sentence : details.sentences) {
+        for (const Text &other : sentence.alternatives) texts.push_back(to_utf8(other));
+    }
+    const size_t count = details.sentences.size();
+    size_t size = sizeof(edward_details) + count * sizeof(edward_sentence);
+    for (const std::string &text : texts) size += sizeof(edward_text) + text.size() + 1;
+    auto *block = static_cast<edward_details *>(std::malloc(size));
+    if (!block) throw std::bad_alloc();
+    auto *sentence = reinterpret_cast<edward_sentence *>(block + 1);
+    auto *text = reinterpret_cast<edward_text *>(sentence + count);
+    auto *bytes = reinterpret_cast<char *>(text + texts.size());
+    for (size_t at = 0; at < texts.size(); ++at) {
+        text[at] = {bytes, texts[at].size()};
+        bytes = std::copy_n(texts[at].c_str(), texts[at].size() + 1, bytes);
+    }
+    *block = {*text++, sentence, count};
+    Ruler in_source(source, is_utf16), in_target(details.text, is_utf16);
+    for (const auto &[from, to, confidence, others] : details.sentences) {
+        *sentence++ = {in_source(from), in_target(to), confidence, text, others.size()};
+        text += others.size();
+    }
+    return block;
+}
+
+template <typename Callbacks>
+std::shared_ptr<const Callbacks> borrow(const Callbacks *given) {
+    return given ? std::make_shared<Lent<Callbacks>>(given) : nullptr;
+}
+
+Catalogue::Opener opener_of(const char *name, std::shared_ptr<const edward_files> files,
+                            const char *sha256) {
+    if (sha256) require_sha256(sha256);
+    return [name = std::string(required(name, "bundle")), files, sha256] {
+        return Bundle(name, open_files(name, files), sha256);
+    };
 }
 
 // Made before anything else can fail, so that what the host lends is always released.
 struct Loading {
     explicit Loading(const edward_load_options *given) : options(copy_of(given)) {
-        if (options.files) files = std::make_shared<Lent<edward_files>>(options.files);
-        if (options.backend) backend = std::make_shared<Lent<edward_backend>>(options.backend);
         require_known(given);
         if (options.manifest_sha256) require_sha256(options.manifest_sha256);
     }
 
-    int threads() const { return options.threads ? options.threads : 1; }
-
     Bundle open(const char *bundle) const {
-        required(bundle, "bundle");
-        return {bundle, files ? open_host_files(files) : open_path(bundle),
-                options.manifest_sha256};
+        return opener_of(bundle, files, options.manifest_sha256)();
     }
 
-    edward_load_options options;
-    std::shared_ptr<const edward_files> files;
-    HostBackend backend;
+    std::unique_ptr<Catalogue> catalogue_of(const std::vector<Catalogue::Opener> &bundles) const {
+        if (options.files || options.manifest_sha256) {
+            throw Error(EDWARD_BAD_ARGUMENT, "there are several bundles, but one hash or one set "
+                                             "of files.\nGive each bundle its own.");
+        }
+        const size_t limit = options.memory_limit ? options.memory_limit : kMemoryLimit;
+        return std::make_unique<Catalogue>(bundles, settings, limit);
+    }
+
+    Detector::Opener detector() const {
+        if (const auto lent = detector_files) {
+            return [lent] { return open_host_files(lent)->open(EDWARD_DETECTOR_FILE); };
+        }
+        if (!options.detector) return open_installed_detector;
+        return [path = std::string(options.detector)] { return map_file(path); };
+    }
+
+    edward_translator *handle_of(std::unique_ptr<Catalogue> catalogue) const {
+        return add_handle(std::make_shared<OpenTranslator>(std::move(catalogue), detector()));
+    }
+
+    const edward_load_options options;
+    const std::shared_ptr<const edward_files> files = borrow(options.files),
+                                              detector_files = borrow(options.detector_files);
+    const PackSettings settings{options.threads ? options.threads : 1, borrow(options.backend),
+                                !options.no_cache};
 };
 
 struct Call : Observer {
@@ -166,8 +238,54 @@ edward_status edward_open(const char *bundle, const edward_load_options *options
     return guarded([&] {
         const Loading loading(options);
         required(translator, "translator");
-        *translator = add_handle(std::make_shared<OpenTranslator>(
-            loading.open(bundle), loading.threads(), loading.backend));
+        std::vector<Catalogue::Opener> several;
+        if (!loading.files) {
+            for (const std::string &path : bundles_in(required(bundle, "bundle"))) {
+                several.push_back(opener_of(path.c_str(), nullptr, nullptr));
+            }
+        }
+        *translator = loading.handle_of(
+            several.empty() ? std::make_unique<Catalogue>(loading.open(bundle), loading.settings)
+                            : loading.catalogue_of(several));
+    });
+}
+
+edward_status edward_open_several(const edward_bundle *bundles, size_t count,
+                                  const edward_load_options *options,
+                                  edward_translator **translator) {
+    using namespace edward;
+    if (translator) *translator = nullptr;
+    return guarded([&] {
+        std::vector<std::shared_ptr<const edward_files>> files;
+        for (size_t at = 0; bundles && at < count; ++at) files.push_back(borrow(bundles[at].files));
+        const Loading loading(options);
+        required(translator, "translator");
+        std::vector<Catalogue::Opener> several;
+        for (size_t at = 0; at < count; ++at) {
+            const edward_bundle &bundle = required(bundles, "bundles")[at];
+            several.push_back(opener_of(bundle.name, files[at], bundle.manifest_sha256));
+        }
+        *translator = loading.handle_of(loading.catalogue_of(several));
+    });
+}
+
+edward_status edward_problems(edward_translator *translator, edward_text *problems) {
+    using namespace edward;
+    return guarded([&] {
+        *required(problems, "problems") = {};
+        const Names all = find_handle(translator)->catalogue().problems();
+        *problems = hand_over(to_utf8(from_utf8(joined(all, "\n\n"))));
+    });
+}
+
+edward_status edward_manifest(const char *bundle, const edward_load_options *options,
+                              edward_text *manifest) {
+    using namespace edward;
+    if (manifest) *manifest = {};
+    return guarded([&] {
+        const Loading loading(options);
+        required(manifest, "manifest");
+        *manifest = hand_over(loading.open(bundle).manifest_text());
     });
 }
 
@@ -178,7 +296,7 @@ edward_status edward_can_run(edward_text manifest, const edward_load_options *op
         const char *name = "this download";
         require_backend(name,
                         Manifest::parse(bytes_of(manifest), name, loading.options.manifest_sha256),
-                        loading.backend);
+                        loading.settings.host);
     });
 }
 
@@ -190,7 +308,7 @@ edward_status edward_directions(edward_translator *translator, edward_text *dire
     using namespace edward;
     return guarded([&] {
         *required(directions, "directions") = {};
-        *directions = hand_over(find_handle(translator)->directions(","));
+        *directions = hand_over(joined(find_handle(translator)->catalogue().directions(), ","));
     });
 }
 
@@ -233,13 +351,37 @@ edward_status edward_stream(edward_translator *translator, edward_text text,
     });
 }
 
+edward_status edward_translate_detailed(edward_translator *translator, edward_text text,
+                                        const edward_options *options,
+                                        const edward_details **details) {
+    using namespace edward;
+    return guarded([&] {
+        *required(details, "details") = nullptr;
+        Call call(translator, options);
+        const Text source = text_of(text);
+        *details = hand_over(call.translator->translate_detailed(source, call.options, call),
+                             source, call.asked.utf16_ranges);
+    });
+}
+
+edward_status edward_detect(edward_translator *translator, edward_text text,
+                            const edward_options *options, edward_text *language) {
+    using namespace edward;
+    return guarded([&] {
+        *required(language, "language") = {};
+        const Call call(translator, options);
+        *language = hand_over(call.translator->detect(text_of(text), call.options));
+    });
+}
+
 edward_status edward_tokenize(edward_translator *translator, edward_text text, const int32_t **ids,
                               size_t *count) {
     using namespace edward;
     return guarded([&] {
         *required(ids, "ids") = nullptr;
         *required(count, "count") = 0;
-        const Ids found = find_handle(translator)->model().vocabulary.encode(text_of(text));
+        const Ids found =
+            find_handle(translator)->first_pack()->model().vocabulary.encode(text_of(text));
         const edward_text copy =
             hand_over({reinterpret_cast<const char *>(found.data()), sizeof **ids * found.size()});
         *ids = reinterpret_cast<const int32_t *>(copy.data);
@@ -273,8 +415,8 @@ edward_status edward_profile(const char *bundle, const edward_load_options *load
         const edward_profile_options asked = settings_of(options);
         Job job;
         job.open = [&] { return loading.open(bundle); };
-        job.host = loading.backend;
-        job.threads = loading.threads();
+        job.host = loading.settings.host;
+        job.threads = loading.settings.threads;
         job.sentences = texts_of(sentences, count, "sentence");
         job.options = {asked.direction, asked.beam ? asked.beam : 1, asked.raw != 0, nullptr};
         job.batch_size = asked.batch_size ? asked.batch_size : 1;

@@ -137,7 +137,8 @@ std::string profile(Job job) {
     }
     const double began = now_ms();
     const Bundle bundle = job.open();
-    const Translator translator(bundle, job.threads, job.host);
+    const Translator translator(
+        std::make_unique<Catalogue>(bundle, PackSettings{job.threads, job.host}));
     const double load_ms = now_ms() - began;
     Options options = job.options;
     if (!options.direction) options.direction = bundle.manifest().directions[0].c_str();
@@ -156,7 +157,7 @@ std::string profile(Job job) {
     put(result, "bytes", double(bundle.bytes()));
     put(result, "direction", options.direction);
     put(result, "sentences", double(job.sentences.size()));
-    put(result, "engine", translator.model().backend->name());
+    put(result, "engine", translator.first_pack()->model().backend->name());
     put(result, "load_ms", load_ms);
     put(result, "first_token_ms", percentile(timings.first_tokens, 0.5));
     cJSON *latency = made(cJSON_AddObjectToObject(result, "latency_ms"));

@@ -1,39 +1,49 @@
 // Text in, text out.
 #pragma once
 
-#include "translation.h"
+#include "bundle/finding.h"
+#include "catalogue.h"
+#include "detection.h"
 
 namespace edward {
 
-struct Options {
-    const char *direction = nullptr;
-    int beam = 1;
-    bool raw = false;
-    const Glossary *glossary = nullptr;
-};
-
-// Translates with one bundle. Threads may share it.
+// Translates with a bundle or several. Threads may share it.
 class Translator {
   public:
-    // Checks the bundle's files against its manifest, and gets ready to run it.
-    Translator(const Bundle &bundle, int threads, const HostBackend &host);
+    explicit Translator(std::unique_ptr<Catalogue> catalogue,
+                        Detector::Opener open_detector = open_installed_detector);
 
-    std::vector<Text> translate(const std::vector<Text> &texts, const Options &options,
+    std::vector<Text> translate(std::vector<Text> texts, const Options &options,
                                 Observer &observer) const;
     // No piece is empty.
-    void stream(TextView text, const Options &options, Observer &observer,
+    void stream(Text text, const Options &options, Observer &observer,
                 const Receiver &receive) const;
+    Details translate_detailed(const Text &text, const Options &options, Observer &observer) const;
+    // Empty if it cannot tell.
+    std::string detect(TextView text, const Options &options) const;
 
-    const Model &model() const { return *model_; }
-    std::string directions(const char *separator) const;
+    // That of the first direction.
+    std::shared_ptr<const Pack> first_pack() const;
+    const Catalogue &catalogue() const { return *catalogue_; }
 
   private:
-    std::unique_ptr<Translation> begin(const Options &options, Observer &observer) const;
-    int find_direction(const char *direction) const;
+    // One of the translations on a text's way, with what it borrows.
+    struct Hop {
+        Catalogue::Step step;
+        std::unique_ptr<const Glossary> glossary;
+        std::unique_ptr<const Translation> translation;
+    };
 
-    std::vector<std::string> directions_;
-    std::unique_ptr<Model> model_;
-    std::vector<std::unique_ptr<const Planner>> planners_;
+    Sides sides_of(const Options &options) const;
+    std::string source_of(TextView text, const Sides &sides,
+                          const std::string &name = "the text") const;
+    Error refusal(edward_status status, const std::string &fact, const char *way_out) const;
+    std::vector<Hop> begin(const Sides &sides, Options options, Observer &observer) const;
+
+    const std::unique_ptr<Catalogue> catalogue_;
+    const Names &directions_ = catalogue_->directions();
+    const Names languages_ = languages_in(directions_);
+    const Detector detector_;
 };
 
 }  // namespace edward

@@ -35,7 +35,8 @@ class Entry : public Blob {
 
 class Archive : public Files {
   public:
-    explicit Archive(const std::string &path) : path_(path), zip_(map_file(path)) {
+    Archive(const std::string &path, std::shared_ptr<const Blob> zip)
+        : path_(path), zip_(std::move(zip)) {
         std::string_view rest = zip_ ? zip_->bytes() : "";
         if (rest.substr(0, 4) != kEntryMark) {
             throw Error(EDWARD_DAMAGED, path + " is neither a folder nor a zip.\nGive a bundle or "
@@ -81,8 +82,8 @@ class Archive : public Files {
 
 }  // namespace
 
-std::unique_ptr<Files> open_archive(const std::string &path) {
-    return std::make_unique<Archive>(path);
+std::unique_ptr<Files> open_archive(const std::string &name, std::shared_ptr<const Blob> zip) {
+    return std::make_unique<Archive>(name, std::move(zip));
 }
 
 }  // namespace edward

@@ -50,15 +50,6 @@ class Mapping : public Blob {
     size_t size_;
 };
 
-// With its links followed; empty if it does not exist.
-std::string real_path(const std::string &path) {
-    const std::unique_ptr<char, void (*)(void *)> found(realpath(path.c_str(), nullptr), std::free);
-    if (found) return found.get();
-    const int cause = errno;
-    if (cause == ENOENT || cause == ENOTDIR) return "";
-    throw unreadable(path, cause);
-}
-
 class Folder : public Files {
   public:
     explicit Folder(const std::string &path) : name_(path), root_(real_path(path)) {
@@ -117,6 +108,14 @@ class HostFiles : public Files {
 };
 
 }  // namespace
+
+std::string real_path(const std::string &path) {
+    const std::unique_ptr<char, void (*)(void *)> found(realpath(path.c_str(), nullptr), std::free);
+    if (found) return found.get();
+    const int cause = errno;
+    if (cause == ENOENT || cause == ENOTDIR) return "";
+    throw unreadable(path, cause);
+}
 
 std::shared_ptr<const Blob> map_file(const std::string &path) {
     struct stat status;

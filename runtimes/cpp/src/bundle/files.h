@@ -28,6 +28,9 @@ class Files {
     virtual std::string path(const std::string & /*name*/) const { return {}; }
 };
 
+// With its links followed; empty if it does not exist.
+std::string real_path(const std::string &path);
+
 // Null if there is no regular file at `path`.
 std::shared_ptr<const Blob> map_file(const std::string &path);
 
@@ -36,7 +39,7 @@ inline bool is_aligned(const void *data, size_t to) {
 }
 
 std::unique_ptr<Files> open_folder(const std::string &path);
-std::unique_ptr<Files> open_archive(const std::string &path);
+std::unique_ptr<Files> open_archive(const std::string &name, std::shared_ptr<const Blob> zip);
 std::unique_ptr<Files> open_host_files(std::shared_ptr<const edward_files> host);
 
 }  // namespace edward

@@ -34,7 +34,7 @@ class HostEngine : public UnbatchedBackend {
         if (!host_->load) return;
         const std::string manifest(bundle.manifest_text());  // So that it ends in a NUL.
         Loans loans{bundle, {}};
-        const edward_files files{sizeof files, &loans, Loans::open, Loans::close, nullptr};
+        const edward_files files{sizeof files, &loans, Loans::open, Loans::close, {}, {}};
         call(host_->load, edward_text{manifest.c_str(), manifest.size()}, &files, settings.threads);
     }
 

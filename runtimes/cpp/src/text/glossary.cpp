@@ -41,6 +41,14 @@ void Glossary::add(TextView term, TextView translation) {
     nodes_[node].entries.push_back({std::move(joined), Text(fixed)});
 }
 
+Glossary Glossary::keeping() const {
+    Glossary kept;
+    for (const Node &node : nodes_) {
+        for (const Entry &entry : node.entries) kept.add(entry.translation, entry.translation);
+    }
+    return kept;
+}
+
 Spans Glossary::spans(const Line &line) const {
     struct Token : Range {
         Text word;

@@ -11,6 +11,9 @@ class Glossary {
   public:
     void add(TextView term, TextView translation);
 
+    // One that keeps what this one writes, on the way from English to the target.
+    Glossary keeping() const;
+
     // A term may hold a whole span, as "iPhone case" does, but not a part of one.
     Spans spans(const Line &line) const;
 
