@@ -22,6 +22,13 @@ def is_checkpoint(path: Path) -> bool:
     return (path / CONFIG_FILE).is_file()
 
 
+def holds_bundles(path: Path) -> bool:
+    """Whether it is a folder of bundles, or a bundle's zip."""
+    from edward_runtime.bundle.finding import bundles_in, is_archive  # Brings in msgspec.
+
+    return not is_checkpoint(path) and bool(is_archive(path) or bundles_in(path))
+
+
 def newest_run() -> Path | None:
     weights = [path for path in RUNS.glob(f"[!.]*/{WEIGHTS_FILE}") if is_checkpoint(path.parent)]
     return max(weights, key=lambda path: path.stat().st_mtime).parent if weights else None

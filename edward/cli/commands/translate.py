@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-from edward.cli.command import Command, Outcome, refuse_overwriting
+from edward.cli.command import BAD_INPUT, Command, Outcome, refuse_overwriting
 from edward.cli.console import Console
 from edward.cli.options import option, positive, switch
 from edward.cli.shared_flags import (
@@ -19,14 +19,14 @@ from edward.cli.shared_flags import (
     DialFlags,
     default_model,
 )
-from edward_runtime.errors import EdwardError
+from edward_runtime.errors import EdwardError, OtherLanguage
 
 
 class Translate(DialFlags, Command):
     """Translate text, one line out for each line in."""
 
-    model: str = default_model("MODEL", "a bundle, a checkpoint or 'starter'")
-    direction: str = option("--direction D", "such as de-en; needed if the model has several")
+    model: str = default_model("MODEL", "a bundle, a folder of them, a checkpoint or 'starter'")
+    direction: str = option("--direction D", "such as de-en or auto-en; needed if it has several")
     width: int = option("--width N", "for a checkpoint (default: the widest)", positive)
     untrained_width: bool = UNTRAINED_WIDTH
     beam: int = BEAM
@@ -44,6 +44,7 @@ class Translate(DialFlags, Command):
         from edward.translate import translate
 
         self._check_streams()
+        left = _LeftAlone(console)
         with Path(self.input).open("rb") if self.input is not None else nullcontext() as file:
             stream = file or sys.stdin.buffer
             source = _Source(stream, self.input or "the input", self.encoding)
@@ -53,6 +54,7 @@ class Translate(DialFlags, Command):
                 **self.keywords(Translate, "input", "output", "untrained_width"),
                 dials=self.dials(self.untrained_width),
                 is_ready=source.is_ready,
+                on_other_language=left.add,
                 progress=console,
             )
             # On a terminal, the translations are their own progress.
@@ -62,11 +64,12 @@ class Translate(DialFlags, Command):
                 from edward.store.atomic import open_output
 
                 with open_output(Path(self.output)) as out:
-                    return Outcome({"output": self.output, "lines": _write(translations, out)}, "")
+                    lines = _write(translations, out)
+                return Outcome({"output": self.output, "lines": lines}, "", left.status)
             if self.json:
-                return Outcome({"translations": list(translations)}, "")
+                return Outcome({"translations": list(translations)}, "", left.status)
             _write(translations, sys.stdout.buffer)
-            return Outcome(None, "")
+            return Outcome(None, "", left.status)
 
     def _check_streams(self) -> None:
         if self.input is None and sys.__stdin__ is None:
@@ -74,6 +77,18 @@ class Translate(DialFlags, Command):
         if self.output is None and sys.__stdout__ is None:
             raise EdwardError("stdout is closed.\nName a file with --output.")
         refuse_overwriting(self.output or 1, self.input or 0, self.glossary, self.tune_on)
+
+
+class _LeftAlone:
+    """Reports the lines in a language that no bundle has."""
+
+    def __init__(self, console: Console) -> None:
+        self._console, self.status = console, 0
+
+    def add(self, number: int, error: OtherLanguage) -> None:
+        language = repr(error.language) if error.language else "an unknown language"
+        self._console.note(f"Line {number} is in {language}, which no bundle has: it is copied.")
+        self.status = BAD_INPUT
 
 
 class _Source:

@@ -33,7 +33,20 @@ def parse_tag(text: str) -> Tag:
     return Tag(language, script or table("scripts").get(f"{language}_{region}", ""), region)
 
 
-def readings(direction: str) -> list[tuple[str, str]]:
+def find_sides(direction: str, known: Sequence[str]) -> tuple[str, str] | None:
+    """The source, which may be `AUTO`, and the target; None if the `known` give no route."""
+    if direction in known:
+        source, _, target = direction.partition("-")
+        return source, target
+    for source, target in _readings(direction):
+        is_auto = source.lower() == AUTO
+        sources = languages_in(known) if is_auto else [source]
+        if any(find_route(each, target, known) for each in sources):
+            return AUTO if is_auto else source, target
+    return None
+
+
+def _readings(direction: str) -> list[tuple[str, str]]:
     """Each source and target that it may mean, the likeliest first: a region has capitals."""
     parts = direction.split("-", _MOST_SUBTAGS)
     codes = {at: re.split("[_.@]", part)[0] for at, part in enumerate(parts) if at}

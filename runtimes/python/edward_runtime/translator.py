@@ -13,7 +13,7 @@ from edward_runtime.catalogue import MEMORY_LIMIT, Catalogue
 from edward_runtime.detection import UNKNOWN, detect
 from edward_runtime.errors import EdwardError, OtherLanguage
 from edward_runtime.pack import Options, Pack
-from edward_runtime.routes import AUTO, find_route, languages_in, parse_tag, readings
+from edward_runtime.routes import AUTO, find_route, find_sides, languages_in, parse_tag
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search
 from edward_runtime.text.glossary import Glossary
@@ -173,14 +173,8 @@ class Translator:
         """The source, which may be `AUTO`, and the target."""
         if direction is None and len(self.directions) == 1:
             direction = self.directions[0]
-        if direction in self.directions:
-            source, _, target = direction.partition("-")
-            return source, target
-        for source, target in readings(direction or ""):
-            is_auto = source.lower() == AUTO
-            sources = self._languages if is_auto else [source]
-            if any(find_route(each, target, self.directions) for each in sources):
-                return AUTO if is_auto else source, target
+        if sides := find_sides(direction or "", self.directions):
+            return sides
         fact = "no direction was given" if direction is None else f"unknown direction {direction!r}"
         raise EdwardError(self._refusal(fact, "Choose one of them."))
 
