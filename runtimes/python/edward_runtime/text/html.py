@@ -113,6 +113,18 @@ class HtmlReader:
             self.paragraphs += paragraphs(nodes, self.spelling)
             self._inline[0].children = []
 
+    def end_inline_elements(self, start: int) -> None:
+        """Those that opened from this place on, and were never closed."""
+        while (depth := len(self._open) - 1) > self._open[-1].block:
+            if self._open[-1].start < start:
+                break
+            self._end(depth)
+
+    def is_aside(self, node: Node) -> bool:
+        """Whether it is no part of the sentence, as a footnote's mark is not."""
+        is_mark = node.name == "sup" and not _LETTER.re.match(self._page, node.inner[0])
+        return is_mark or node.name in word_set("asides")
+
     def _close(self, start: int, end: int) -> None:
         node = self._inline.pop()
         node.inner, node.end, children = (node.inner[0], start), end, node.children
@@ -121,14 +133,11 @@ class HtmlReader:
             node.kind = Kind.GAP if has_space else Kind.POINT
         elif node.is_open:
             pass
-        elif node.name in word_set("asides") or self._is_footnote_mark(node):
+        elif self.is_aside(node):
             node.kind = Kind.POINT
         elif not any(child.kind in (Kind.TEXT, Kind.ELEMENT, Kind.GAP) for child in children):
             node.kind, node.text = Kind.WORD, KEPT
         self._inline[-1].children.append(node)
-
-    def _is_footnote_mark(self, node: Node) -> bool:
-        return node.name == "sup" and not _LETTER.re.match(self._page, node.inner[0])
 
     def _start_tag(self, name: str, tag: Match, end: int) -> int:
         """Gives the place where markup goes on."""
