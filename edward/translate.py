@@ -12,6 +12,7 @@ from edward.store.locations import holds_bundles
 from edward_runtime.directions import find_direction, languages_of
 from edward_runtime.errors import EdwardError, OtherLanguage
 from edward_runtime.routes import AUTO, find_route, find_sides
+from edward_runtime.text.document import Document
 from edward_runtime.text.glossary import Glossary
 from edward_runtime.translator import Translator
 
@@ -23,7 +24,7 @@ _MOST_LINES, _MOST_CHARACTERS = 1024, 1 << 16
 
 def translate(
     model: str | Path | None,
-    lines: Iterable[str],
+    lines: Iterable[str | Document],
     *,
     direction: str | None = None,
     width: int | None = None,
@@ -40,7 +41,7 @@ def translate(
     on_other_language: Callable[[int, OtherLanguage], None] | None = None,
     progress: Progress = SILENT,
 ) -> Iterator[str]:
-    """Yield one translation for each line, in bounded memory.
+    """Yield one translation for each line, in bounded memory, or for each `Document`.
 
     Lines are read ahead and batched for as long as `is_ready` says that the next needs no wait.
     `encoding` is that of the files `glossary` and `tune_on`. With `auto`, a line in a language that
@@ -73,7 +74,7 @@ def translate(
 
             glossary = read_glossary(glossary, _ends(direction, translator), progress, encoding)
 
-        def translated(chunk: list[str], number: int) -> list[str]:
+        def translated(chunk: list[str | Document], number: int) -> list[str]:
             try:
                 return translator.translate_batch(
                     chunk, direction, beam, glossary=glossary, raw=raw, samples=samples, seed=seed
@@ -82,10 +83,10 @@ def translate(
                 if half := len(chunk) // 2:
                     first, second = chunk[:half], chunk[half:]
                     return translated(first, number) + translated(second, number + half)
-                if not on_other_language:
+                if not on_other_language or not isinstance(line := chunk[0], str):
                     raise
                 on_other_language(number, error)
-                return chunk
+                return [line]
 
         number = 1
         for chunk in _chunks([lines] if isinstance(lines, str) else lines, is_ready):
@@ -118,7 +119,9 @@ def _ends(direction: str, translator: Translator) -> str:
     return f"{languages_of(route[0])[0]}-{languages_of(route[-1])[1]}"
 
 
-def _chunks(lines: Iterable[str], is_ready: Callable[[], bool]) -> Iterator[list[str]]:
+def _chunks(
+    lines: Iterable[str | Document], is_ready: Callable[[], bool]
+) -> Iterator[list[str | Document]]:
     chunk, characters = [], 0
     for line in lines:
         chunk.append(line)

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from edward.cli.command import BAD_INPUT, Command, Outcome, refuse_overwriting
 from edward.cli.console import Console
-from edward.cli.options import option, positive, switch
+from edward.cli.options import choice, option, positive, switch
 from edward.cli.shared_flags import (
     BEAM,
     DEVICE,
@@ -23,7 +23,7 @@ from edward_runtime.errors import EdwardError, OtherLanguage
 
 
 class Translate(DialFlags, Command):
-    """Translate text, one line out for each line in."""
+    """Translate text, one line out for each line in; or HTML, Markdown or subtitles."""
 
     model: str = default_model("MODEL", "a bundle, a folder of them, a checkpoint or 'starter'")
     direction: str = option("--direction D", "such as de-en or auto-en; needed if it has several")
@@ -37,21 +37,27 @@ class Translate(DialFlags, Command):
     device: str = DEVICE
     input: str = option("--input FILE", "default: stdin")
     output: str = option("--output FILE", "default: stdout")
+    format: Literal["text", "html", "markdown", "subtitles"] = choice(
+        "--format", "default: by the suffix of --input, else text"
+    )
     encoding: str = ENCODING
     tune_on: str = TUNE_ON
 
     def run(self, console: Console) -> Outcome:
+        from edward.documents import format_of, read_file
         from edward.translate import translate
 
         self._check_streams()
-        left = _LeftAlone(console)
+        format, left = format_of(self.input, self.format), _LeftAlone(console)
+        if self.raw and format != "text":
+            raise EdwardError(f"--raw would damage {format}.\nLeave it out, or add --format text.")
         with Path(self.input).open("rb") if self.input is not None else nullcontext() as file:
-            stream = file or sys.stdin.buffer
-            source = _Source(stream, self.input or "the input", self.encoding)
+            stream, name = file or sys.stdin.buffer, self.input or "the input"
+            source, ending = _Source(stream, name, self.encoding), "\n" if format == "text" else ""
             translations = translate(
                 self.model,
-                source,
-                **self.keywords(Translate, "input", "output", "untrained_width"),
+                source if format == "text" else [read_file(stream, name, format, self.encoding)],
+                **self.keywords(Translate, "input", "output", "format", "untrained_width"),
                 dials=self.dials(self.untrained_width),
                 is_ready=source.is_ready,
                 on_other_language=left.add,
@@ -64,11 +70,11 @@ class Translate(DialFlags, Command):
                 from edward.store.atomic import open_output
 
                 with open_output(Path(self.output)) as out:
-                    lines = _write(translations, out)
+                    lines = _write(translations, out, ending)
                 return Outcome({"output": self.output, "lines": lines}, "", left.status)
             if self.json:
                 return Outcome({"translations": list(translations)}, "", left.status)
-            _write(translations, sys.stdout.buffer)
+            _write(translations, sys.stdout.buffer, ending)
             return Outcome(None, "", left.status)
 
     def _check_streams(self) -> None:
@@ -124,10 +130,10 @@ def _with_progress(
             console.status(f"Translated {count:,} lines", source.share_read)
 
 
-def _write(translations: Iterable[str], file: IO[bytes]) -> int:
+def _write(translations: Iterable[str], file: IO[bytes], ending: str) -> int:
     lines = 0
     for translation in translations:
-        file.write(f"{translation}\n".encode())
+        file.write(f"{translation}{ending}".encode())
         file.flush()
-        lines += 1
+        lines += len(f"{translation}{ending}".removesuffix("\n").split("\n"))
     return lines
