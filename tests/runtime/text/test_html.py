@@ -23,7 +23,7 @@ def shape(node):
         return node.html
     children = [child for child in node.iter(include_text=True) if not child.is_text_node]
     values = {key: key in TRANSLATED or value for key, value in node.attributes.items()}
-    content = node.text() if node.tag in ("script", "style", "textarea", "xmp", "iframe") else ""
+    content = node.text(deep=False) if node.tag in ("script", "style", "textarea", "xmp", "iframe") else ""
     return f"{node.tag} {values} {content} {sorted(map(shape, children))}"
 
 

@@ -152,6 +152,7 @@ class HtmlReader {
 
     // Gives the place where markup goes on.
     size_t start_tag(const Text &name, const Match &tag) {
+        const size_t depth = open_.size();
         end_implied(name);
         const Open parent = open_.back();
         Mode own = read_attributes(tag);
@@ -162,7 +163,9 @@ class HtmlReader {
             own = kKept;
         const bool is_void = is_foreign ? ends_with(tag["tail"], U"/") : html().voids.count(name);
         if (parent.mode != kDrawn) {
-            if (name == U"br" && kHtmlWrap.match(page_, tag.start))
+            if (open_.size() < depth)
+                end_paragraph();  // It also ends another element, so it must not move.
+            else if (name == U"br" && kHtmlWrap.match(page_, tag.start))
                 add({Node::kGap, tag});
             else if (html().blocks.count(name))
                 end_paragraph();
@@ -226,18 +229,15 @@ class HtmlReader {
 
     // As <li> ends the <li> before it, and <div> a <p>.
     void end_implied(const Text &name) {
-        if (open_.back().is_foreign) {
+        while (open_.back().is_foreign) {
             if (!html().ending_foreign.count(name)) return;
-            while (open_.back().is_foreign) end(open_.size() - 1);
-            if (mode() != kDrawn) end_paragraph();
+            end(open_.size() - 1);
         }
         const auto listed = html().implied_ends.find(name);
         const TextView otherwise = html().ending_p.count(name) ? U"p" : U"";
         for (const Text &other :
              split(listed == html().implied_ends.end() ? otherwise : listed->second, U",")) {
-            if (depth_of(other) <= open_.back().scope) continue;
-            end(depth_of(other));
-            if (mode() != kDrawn) end_paragraph();
+            if (depth_of(other) > open_.back().scope) end(depth_of(other));
         }
     }
 

@@ -141,6 +141,7 @@ class HtmlReader:
 
     def _start_tag(self, name: str, tag: Match, end: int) -> int:
         """Gives the place where markup goes on."""
+        depth = len(self._open)
         self._end_implied(name)
         parent, (start, at) = self._open[-1], tag.span()
         mode = self._read_attributes(tag, parent.mode)
@@ -152,6 +153,8 @@ class HtmlReader:
         is_void = tag["tail"].endswith("/") if is_foreign else name in word_set("void")
         if parent.mode == _Mode.DRAWN:
             pass
+        elif len(self._open) < depth:
+            self.end_paragraph()  # It also ends another element, so it must not move.
         elif name == "br" and _WRAP.re.match(self._page, start, end):
             self.add(Node(Kind.GAP, start, at))
         elif name in word_set("blocks"):
@@ -211,19 +214,14 @@ class HtmlReader:
 
     def _end_implied(self, name: str) -> None:
         """As <li> ends the <li> before it, and <div> a <p>."""
-        if self._open[-1].is_foreign:
+        while self._open[-1].is_foreign:
             if name not in word_set("ending_foreign"):
                 return
-            while self._open[-1].is_foreign:
-                self._end(len(self._open) - 1)
-            if self._open[-1].mode != _Mode.DRAWN:
-                self.end_paragraph()
+            self._end(len(self._open) - 1)
         ended = table("implied_ends").get(name, "p" if name in word_set("ending_p") else "")
         for other in ended.split(","):
             if (depths := self._depths.get(other)) and depths[-1] > self._open[-1].scope:
                 self._end(depths[-1])
-                if self._open[-1].mode != _Mode.DRAWN:
-                    self.end_paragraph()
 
     def _push(self, element: _Open) -> None:
         depth = len(self._open)
