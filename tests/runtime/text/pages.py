@@ -42,4 +42,5 @@ def well_formed(random, depth=2):
 
 def broken(random):
     scraps = random.choices(SCRAPS, k=random.randint(1, 30))
-    return "".join(scrap + random.choice(["", " "]) for scrap in scraps)
+    page = "".join(scrap + random.choice(["", " "]) for scrap in scraps)
+    return page.removesuffix("<!")  # There, Lexbor fills the comment with the text before it.
