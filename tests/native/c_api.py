@@ -4,6 +4,8 @@ import ctypes as c
 from enum import IntEnum
 from itertools import count
 
+import edward_runtime
+
 
 class Status(IntEnum):
     OK = 0
@@ -13,6 +15,7 @@ class Status(IntEnum):
     UNSUPPORTED = 4
     OUT_OF_MEMORY = 5
     FAILED = 6
+    OTHER_LANGUAGE = 7
 
 
 class Refused(Exception):
@@ -39,6 +42,7 @@ Files = struct(
     open=Call(c.c_int, Pointer, c.c_char_p, c.POINTER(File)),
     close=Call(None, Pointer, c.POINTER(File)),
     release=Call(None, Pointer),
+    archive=c.c_char_p,
 )
 Backend = struct(
     struct_size=Size,
@@ -51,6 +55,7 @@ Backend = struct(
     fork=Call(Pointer, Pointer, Pointer, c.POINTER(Pointer)),
     end=Call(None, Pointer, Pointer),
     release=Call(None, Pointer),
+    spawn=Call(Pointer, Pointer),
 )
 LoadOptions = struct(
     struct_size=Size,
@@ -58,7 +63,17 @@ LoadOptions = struct(
     manifest_sha256=c.c_char_p,
     files=c.POINTER(Files),
     backend=c.POINTER(Backend),
+    memory_limit=Size,
+    detector=c.c_char_p,
+    detector_files=c.POINTER(Files),
+    no_cache=Size,
 )
+Bundle = struct(name=c.c_char_p, files=c.POINTER(Files), manifest_sha256=c.c_char_p)
+Stretch = Size * 2
+Sentence = struct(
+    source=Stretch, target=Stretch, confidence=c.c_double, alternatives=c.POINTER(Text), count=Size
+)
+Details = struct(text=Text, sentences=c.POINTER(Sentence), count=Size)
 IsCancelled, Receiver = Call(c.c_int, Pointer), Call(c.c_int, Pointer, Text)
 Options = struct(
     struct_size=Size,
@@ -68,6 +83,8 @@ Options = struct(
     glossary=Pointer,
     is_cancelled=IsCancelled,
     context=Pointer,
+    format=c.c_char_p,
+    utf16_ranges=Size,
 )
 
 
@@ -178,14 +195,20 @@ class Library:
         self.call("open", str(bundle).encode(), _load_options(**options), c.byref(handle))
         return Native(self, handle, options)
 
+    def open_several(self, assets, **options):
+        handle, lent = Pointer(), [Bundle(b"assets", each.struct) for each in assets]
+        bundles = (Bundle * len(lent))(*lent), Size(len(lent))
+        self.call("open_several", *bundles, _load_options(**options), c.byref(handle))
+        return Native(self, handle, (assets, options))
+
     def can_run(self, manifest, **options):
         self.call("can_run", text_of(manifest), _load_options(**options))
 
 
-def _load_options(threads=0, sha256=None, **hosts):
-    structs = {name: host.struct for name, host in hosts.items()}
+def _load_options(threads=0, sha256=None, **others):
+    fields = {name: getattr(value, "struct", value) for name, value in others.items()}
     expected = None if sha256 is None else sha256.encode()
-    return c.byref(sized(LoadOptions, threads=threads, manifest_sha256=expected, **structs))
+    return c.byref(sized(LoadOptions, threads=threads, manifest_sha256=expected, **fields))
 
 
 class Native:
@@ -217,6 +240,33 @@ class Native:
         self._call("stream", [text_of(text)], [receiver, None], *options, **named)
         return pieces
 
+    def translate_detailed(self, text, *options, **named):
+        block = c.POINTER(Details)()
+        self._call("translate_detailed", [text_of(text)], [c.byref(block)], *options, **named)
+        sentences = tuple(
+            edward_runtime.Sentence(
+                tuple(each.source),
+                tuple(each.target),
+                each.confidence,
+                tuple(map(read, each.alternatives[: each.count])),
+            )
+            for each in block[0].sentences[: block[0].count]
+        )
+        details = edward_runtime.Details(read(block[0].text), sentences)
+        self.library.raw.edward_free(block)
+        return details
+
+    def detect(self, text, **named):
+        language = Text()
+        self._call("detect", [text_of(text)], [c.byref(language)], **named)
+        return self.library.take(language) or None
+
+    @property
+    def problems(self):
+        listed = Text()
+        self.library.call("problems", self.handle, c.byref(listed))
+        return tuple(filter(None, self.library.take(listed).split("\n\n")))
+
     def tokenize(self, text):
         ids, size = Ids(), Size()
         self.library.call("tokenize", self.handle, text_of(text), c.byref(ids), c.byref(size))
@@ -224,12 +274,15 @@ class Native:
         self.library.raw.edward_free(ids)
         return found
 
-    def _call(self, name, before, after, direction=None, beam=0, glossary=None, raw=0, cancel=None):
+    def _call(
+        self, name, before, after, direction=None, beam=0, glossary=None, cancel=None, **more
+    ):
         terms = Pointer()
         if glossary is not None:
             sides = texts_of(list(glossary)), texts_of(list(glossary.values()))
             self.library.call("glossary_new", *sides, Size(len(glossary)), c.byref(terms))
-        options = sized(Options, beam=beam, raw=raw, glossary=terms)
+        more["format"] = more.get("format", "text").encode()
+        options = sized(Options, beam=beam, glossary=terms, **more)
         options.direction = direction and direction.encode()
         if cancel:
             options.is_cancelled = IsCancelled(lambda _: cancel())

@@ -20,7 +20,7 @@ namespace runner {
 namespace {
 
 constexpr size_t kBlockBytes = 1 << 16, kLinesAtATime = 1024;
-constexpr size_t kMaxLineBytes = 1'000'000;
+constexpr size_t kMaxLineBytes = 1'000'000, kMaxPageBytes = 20'000'000;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::pair<std::string_view, const char *> kMarks[] = {
     {kByteOrderMark, "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
@@ -86,6 +86,14 @@ std::vector<std::string> Input::next_lines() {
         }
     }
     return lines;
+}
+
+std::string Input::whole() {
+    // Past this, it has more characters than the library takes.
+    while (!has_ended_ && pending_.size() <= kMaxPageBytes) read_more();
+    if (!has_ended_) throw std::runtime_error("the page is longer than the limit of 5 MB.\nSplit it.");
+    if (!is_utf8(pending_)) throw std::runtime_error("the page is not UTF-8.\nName its --encoding.");
+    return std::exchange(pending_, {});
 }
 
 void Input::read_more() {

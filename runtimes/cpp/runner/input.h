@@ -15,6 +15,8 @@ class Input {
 
     // As many lines as can be had without waiting for more, up to a batch. None at the end.
     std::vector<std::string> next_lines();
+    // All of it, with its line ends as they are.
+    std::string whole();
 
   private:
     void use_encoding(const std::string &name);

@@ -19,9 +19,11 @@ using namespace std::string_literals;
 
 constexpr char kUsage[] = R"(usage: edward-run BUNDLE [OPTION...] < TEXT
 
-Translates text, one line out for each line in. BUNDLE is a folder or an exported zip.
+Translates text, one line out for each line in. BUNDLE is a folder or an exported zip, or a
+folder of those.
 
-  --direction D    such as de-en; needed if the bundle has several
+  --direction D    such as de-en or auto-en; needed if there are several
+  --format F       text (default), or html: all of the input is one page
   --beam N         the size of the search (default 1, which is greedy)
   --threads N      (default 1)
   --encoding NAME  of text without a byte order mark (default UTF-8)
@@ -39,6 +41,7 @@ constexpr int kFirstFlag = 256;  // Above every letter, which getopt reports in 
 struct Arguments {
     const char *bundle = nullptr;
     const char *encoding = nullptr;
+    const char *format = "text";
     std::string answer;  // To print, in place of any work.
     bool profiles = false;
     edward_load_options load{};
@@ -75,6 +78,7 @@ Arguments parse(int count, char **words) {
         {"help", false, [&] { given.answer = kUsage; }},
         {"version", false, [&] { given.answer = "edward-run " + (edward_version() + "\n"s); }},
         {"direction", true, [&] { options.direction = optarg; }},
+        {"format", true, [&] { given.format = optarg; }},
         {"beam", true, [&] { options.beam = count_of("--beam"); }},
         {"threads", true, [&] { given.load.threads = count_of("--threads"); }},
         {"encoding", true, [&] { given.encoding = optarg; }},
@@ -99,6 +103,7 @@ Arguments parse(int count, char **words) {
     if (!given.profiles && (options.batch_size || options.device || options.emulated)) {
         throw bad_usage("--batch-size, --device and --emulated need --profile");
     }
+    if (given.profiles && given.format != "text"s) throw bad_usage("--profile times only text");
     given.bundle = words[optind];
     return given;
 }
@@ -113,23 +118,74 @@ std::vector<edward_text> texts_of(const std::vector<std::string> &lines) {
     return texts;
 }
 
-void print_and_free(const std::vector<edward_text> &lines) {
-    for (const edward_text &line : lines) {
-        std::fwrite(line.data, 1, line.size, stdout);
-        std::fputc('\n', stdout);
-        edward_free(line.data);
-    }
+void print(edward_text text, const char *ending) {
+    std::fwrite(text.data, 1, text.size, stdout);
+    std::fputs(ending, stdout);
+}
+
+void flush() {
     if (std::fflush(stdout) == 0 && !std::ferror(stdout)) return;
     throw std::runtime_error("cannot write the output: "s + std::strerror(errno) + ".");
 }
 
-void translate(const Arguments &given) {
+void print_and_free(const std::vector<edward_text> &texts, const char *ending = "\n") {
+    for (const edward_text &text : texts) {
+        print(text, ending);
+        edward_free(text.data);
+    }
+    flush();
+}
+
+// A line in a language that no bundle has is reported and copied. Returns whether there was none.
+bool translate_lines(edward_translator *translator, const edward_options &options,
+                     const edward_text *lines, size_t count, size_t number) {
+    std::vector<edward_text> translations(count);
+    const edward_status status =
+        edward_translate_batch(translator, lines, count, &options, translations.data());
+    if (status != EDWARD_OTHER_LANGUAGE) {
+        check(status);
+        print_and_free(translations);
+        return true;
+    }
+    if (const size_t half = count / 2) {
+        translate_lines(translator, options, lines, half, number);
+        translate_lines(translator, options, lines + half, count - half, number + half);
+        return false;
+    }
+    edward_text language;
+    check(edward_detect(translator, *lines, &options, &language));
+    const std::string name = language.size ? "'"s + language.data + "'" : "an unknown language";
+    edward_free(language.data);
+    std::fprintf(stderr, "Line %zu is in %s, which no bundle has: it is copied.\n", number,
+                 name.c_str());
+    print(*lines, "\n");
+    flush();
+    return false;
+}
+
+void translate_page(edward_translator *translator, const edward_options &options, Input &input) {
+    const std::string page = input.whole();
+    edward_text translation;
+    check(edward_translate(translator, {page.data(), page.size()}, &options, &translation));
+    print_and_free({translation}, "");
+}
+
+void report_problems(edward_translator *translator) {
+    edward_text problems;
+    check(edward_problems(translator, &problems));
+    if (problems.size) std::fprintf(stderr, "%s\n", problems.data);
+    edward_free(problems.data);
+}
+
+// Returns whether every line could be translated.
+bool translate(const Arguments &given) {
     Input input(given.encoding);
     edward_options options{};
     options.struct_size = sizeof options;
     options.direction = given.options.direction;
     options.beam = given.options.beam;
     options.raw = given.options.raw;
+    options.format = given.format;
     edward_translator *translator = nullptr;
     check(edward_open(given.bundle, &given.load, &translator));
     const std::unique_ptr<edward_translator, void (*)(edward_translator *)> owned(translator,
@@ -137,12 +193,16 @@ void translate(const Arguments &given) {
     // No lines, so that a wrong option is refused before any input is waited for.
     check(edward_translate_batch(translator, nullptr, 0, &options, nullptr));
 
+    if (given.format != "text"s) translate_page(translator, options, input);
+    bool is_complete = true;
+    size_t number = 1;
     for (std::vector<std::string> lines; !(lines = input.next_lines()).empty();) {
-        std::vector<edward_text> translations(lines.size());
-        check(edward_translate_batch(translator, texts_of(lines).data(), lines.size(), &options,
-                                     translations.data()));
-        print_and_free(translations);
+        is_complete &=
+            translate_lines(translator, options, texts_of(lines).data(), lines.size(), number);
+        number += lines.size();
     }
+    report_problems(translator);
+    return is_complete;
 }
 
 void profile(const Arguments &given) {
@@ -166,8 +226,8 @@ int main(int count, char **words) try {
         std::fputs(given.answer.c_str(), stdout);
     } else if (given.profiles) {
         runner::profile(given);
-    } else {
-        runner::translate(given);
+    } else if (!runner::translate(given)) {
+        return 2;
     }
     return 0;
 } catch (const std::exception &error) {

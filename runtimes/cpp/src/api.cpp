@@ -207,11 +207,17 @@ struct Loading {
                                 !options.no_cache};
 };
 
+Format format_named(const std::string &name) {
+    if (name == "text" || name == "html") return name == "text" ? Format::text : Format::html;
+    throw Error(EDWARD_BAD_ARGUMENT, "there is no format '" + name + "'.\nChoose text or html.");
+}
+
 struct Call : Observer {
     Call(edward_translator *handle, const edward_options *given)
         : translator(find_handle(handle)),
           asked(settings_of(given)),
-          options{asked.direction, asked.beam ? asked.beam : 1, asked.raw != 0, asked.glossary} {}
+          options{asked.direction, asked.beam ? asked.beam : 1, asked.raw != 0, asked.glossary,
+                  format_named(asked.format ? asked.format : "text")} {}
 
     bool is_cancelled() override {
         return (asked.is_cancelled && asked.is_cancelled(asked.context)) || translator->is_closed;

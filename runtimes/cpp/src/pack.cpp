@@ -15,6 +15,10 @@ void Options::check() const {
                                              " is out of range.\nChoose 1 to " +
                                              std::to_string(kMaxBeam) + ".");
     }
+    if (raw && format != Format::text) {
+        throw Error(EDWARD_BAD_ARGUMENT,
+                    "a raw translation reads no HTML.\nLeave out one of the two.");
+    }
     if (raw && glossary) {
         throw Error(EDWARD_BAD_ARGUMENT,
                     "a raw translation uses no glossary.\nLeave out one of the two.");

@@ -1,6 +1,7 @@
 // One model that is ready to run, with its text handling.
 #pragma once
 
+#include "text/document.h"
 #include "translation.h"
 
 namespace edward {
@@ -13,6 +14,7 @@ struct Options {
     int beam = 1;
     bool raw = false;
     const Glossary *glossary = nullptr;
+    Format format = Format::text;
 };
 
 struct PackSettings {

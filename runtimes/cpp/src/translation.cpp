@@ -248,6 +248,16 @@ std::vector<Text> Translation::of_texts(const std::vector<Text> &texts) const {
     return translations;
 }
 
+std::vector<Marked> Translation::of_marked(std::vector<Marked> marked) const {
+    std::vector<Text> texts;
+    for (const Marked &each : marked) texts.push_back(each.text);
+    texts = of_texts(texts);
+    for (size_t at = 0; at < marked.size(); ++at) {
+        marked[at] = {texts[at], std::vector(marked[at].ranges.size(), Range{0, texts[at].size()})};
+    }
+    return marked;
+}
+
 Details Translation::in_detail(TextView text) const {
     return details_of(text, drafts_of(search_.scoring(), {text})[0]);
 }

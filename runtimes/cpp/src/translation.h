@@ -3,6 +3,7 @@
 
 #include "details.h"
 #include "search/search.h"
+#include "text/marked.h"
 #include "text/planner.h"
 
 namespace edward {
@@ -18,6 +19,8 @@ class Translation {
     virtual ~Translation() = default;
 
     std::vector<Text> of_texts(const std::vector<Text> &texts) const;
+    // Each range covers the whole translation.
+    std::vector<Marked> of_marked(std::vector<Marked> marked) const;
     Details in_detail(TextView text) const;
     // No piece is empty.
     void stream(TextView text, const Receiver &receive) const;

@@ -1,19 +1,68 @@
 #include "translator.h"
 
+#include <tuple>
+#include <utility>
+
 namespace edward {
 namespace {
 
 constexpr char kAuto[] = "auto";
 constexpr size_t kMaxLineLength = 1'000'000;
 
-TextView checked(TextView text) {
+Document read_checked(TextView text, const Options &options) {
+    if (options.format != Format::text) return read_document(text, options.format);
     for (const TextView line : lines_of(text)) {
         if (line.size() > kMaxLineLength) {
             throw Error(EDWARD_BAD_ARGUMENT,
                         "a line of the text is longer than the limit of 1 MB.\nSplit it.");
         }
     }
-    return text;
+    if (options.raw) return {Text(text), true, {}, {{Text(text)}}};
+    return read_document(text, options.format);
+}
+
+std::vector<Marked> through(const std::vector<Hop> &hops, std::vector<Marked> texts) {
+    for (const Hop &hop : hops) texts = hop.translation->of_marked(texts);
+    return texts;
+}
+
+Document::Next in_turn(const Marked *translations) {
+    return [translations]() mutable { return *translations++; };
+}
+
+Text page_of(const Document &document, const Marked *translations) {
+    Text page;
+    document.write(in_turn(translations), [&](TextView piece) { page += piece; });
+    return page;
+}
+
+// An alternative has no tags, and so a paragraph with tags has no alternatives.
+Details in_page(const Document &document, const std::vector<Details> &details,
+                const std::vector<Marked> &translations) {
+    std::vector<Spot> spots;
+    std::vector<Sentence> found;
+    for (size_t number = 0; number < details.size(); ++number) {
+        const Paragraph &paragraph = document.paragraphs[number];
+        for (Sentence sentence : details[number].sentences) {
+            if (!paragraph.marks.empty()) sentence.alternatives.clear();
+            for (Text &other : sentence.alternatives) {
+                for (const Text &cell : paragraph.spelling.cells(std::exchange(other, {}))) {
+                    other += cell;
+                }
+            }
+            spots.push_back({number, sentence.source, sentence.target});
+            found.push_back(std::move(sentence));
+        }
+    }
+    const auto ranges = document.locate(in_turn(translations.data()), spots);
+    std::multimap<size_t, size_t> order;
+    for (size_t at = 0; at < found.size(); ++at) order.emplace(ranges[at].first.start, at);
+    Details whole{page_of(document, translations.data()), {}};
+    for (const auto &[start, at] : order) {
+        std::tie(found[at].source, found[at].target) = ranges[at];
+        whole.sentences.push_back(std::move(found[at]));
+    }
+    return whole;
 }
 
 }  // namespace
@@ -24,49 +73,74 @@ Translator::Translator(std::unique_ptr<Catalogue> catalogue, Detector::Opener op
 std::vector<Text> Translator::translate(std::vector<Text> texts, const Options &options,
                                         Observer &observer) const {
     const Sides sides = sides_of(options);
+    std::vector<Document> documents;
+    for (const Text &text : texts) documents.push_back(read_checked(text, options));
     std::map<std::string, std::vector<size_t>> groups;
     if (sides.source != kAuto) groups[sides.source];
     for (size_t at = 0; at < texts.size(); ++at) {
         const std::string name = texts.size() > 1 ? "text " + std::to_string(at + 1) : "the text";
-        groups[source_of(checked(texts[at]), sides, name)].push_back(at);
+        groups[source_of(documents[at], sides, name)].push_back(at);
     }
+    groups.erase("");
     for (const auto &[source, places] : groups) {
-        std::vector<Text> group;
-        for (const size_t at : places) group.push_back(std::move(texts[at]));
-        for (const Hop &hop : begin({source, sides.target}, options, observer)) {
-            group = hop.translation->of_texts(group);
+        std::vector<Marked> group;
+        for (const size_t at : places) {
+            group.insert(group.end(), documents[at].texts.begin(), documents[at].texts.end());
         }
-        for (size_t at = 0; at < places.size(); ++at) texts[places[at]] = std::move(group[at]);
+        group = through(begin({source, sides.target}, options, observer), std::move(group));
+        const Marked *next = group.data();
+        for (const size_t at : places) {
+            texts[at] = page_of(documents[at], next);
+            next += documents[at].texts.size();
+        }
     }
     return texts;
 }
 
-void Translator::stream(Text text, const Options &options, Observer &observer,
+void Translator::stream(TextView text, const Options &options, Observer &observer,
                         const Receiver &receive) const {
     const Sides sides = sides_of(options);
-    const auto hops = begin({source_of(checked(text), sides), sides.target}, options, observer);
-    if (hops.size() > 1) text = hops[0].translation->of_texts({text})[0];
-    if (!hops.empty()) return hops.back().translation->stream(text, receive);
-    if (!text.empty()) receive(text);
+    const Document document = read_checked(text, options);
+    const auto hops = begin({source_of(document, sides), sides.target}, options, observer);
+    const Receiver unless_empty = [&](TextView piece) {
+        if (!piece.empty()) receive(piece);
+    };
+    if (hops.empty()) return unless_empty(text);
+    auto next = document.texts.begin();
+    if (!document.is_plain) {
+        return document.write([&] { return through(hops, {*next++})[0]; }, unless_empty);
+    }
+    if (hops.size() == 1) return hops[0].translation->stream(text, receive);
+    hops[1].translation->stream(hops[0].translation->of_marked({*next})[0].text, receive);
 }
 
-Details Translator::translate_detailed(const Text &text, const Options &options,
+Details Translator::translate_detailed(TextView text, const Options &options,
                                        Observer &observer) const {
     const Sides sides = sides_of(options);
-    const std::string source = source_of(checked(text), sides);
+    const Document document = read_checked(text, options);
+    const std::string source = source_of(document, sides);
     const auto hops = begin({source, sides.target}, options, observer);
-    if (hops.empty()) return {text, {}};
-    Details details = hops[0].translation->in_detail(text);
-    for (Sentence &sentence : details.sentences) {
-        sentence.confidence *= detector_.plausibility(slice(text, sentence.source), source);
+    if (hops.empty()) return {Text(text), {}};
+    std::vector<Details> all;
+    for (const Marked &own : document.texts) {
+        Details &details = all.emplace_back(hops[0].translation->in_detail(own.text));
+        for (Sentence &sentence : details.sentences) {
+            sentence.confidence *= detector_.plausibility(slice(own.text, sentence.source), source);
+        }
+        if (hops.size() > 1) details = chained(details, hops[1].translation->in_detail(details.text));
     }
-    if (hops.size() == 1) return details;
-    return chained(details, hops[1].translation->in_detail(details.text));
+    return document.is_plain ? all[0] : in_page(document, all, through(hops, document.texts));
 }
 
-std::string Translator::detect(TextView text, const Options &) const {
-    const std::string language = detector_.detect(checked(text), languages_);
+std::string Translator::detect(TextView text, const Options &options) const {
+    const std::string language = language_of(read_checked(text, options));
     return language == kUnknownLanguage ? "" : language;
+}
+
+std::string Translator::language_of(const Document &document) const {
+    Text words;
+    for (const Marked &own : document.texts) words.append(own.text) += '\n';
+    return detector_.detect(slice(words, 0, words.size() - 1), languages_);
 }
 
 std::shared_ptr<const Pack> Translator::first_pack() const {
@@ -92,10 +166,10 @@ Sides Translator::sides_of(const Options &options) const {
 }
 
 // Empty if the text is to stay as it is.
-std::string Translator::source_of(TextView text, const Sides &sides,
+std::string Translator::source_of(const Document &document, const Sides &sides,
                                   const std::string &name) const {
     if (sides.source != kAuto) return sides.source;
-    const std::string language = detector_.detect(text, languages_);
+    const std::string language = language_of(document);
     if (language.empty() || language == Tag(sides.target).language) return "";
     if (!find_route({language, sides.target}, directions_).empty()) return language;
     const std::string said =
@@ -113,8 +187,7 @@ Error Translator::refusal(edward_status status, const std::string &fact,
 }
 
 // One translation, or two that meet in English, or none.
-std::vector<Translator::Hop> Translator::begin(const Sides &sides, Options options,
-                                               Observer &observer) const {
+std::vector<Hop> Translator::begin(const Sides &sides, Options options, Observer &observer) const {
     std::vector<Hop> hops;
     if (sides.source.empty()) return hops;
     for (const Catalogue::Step &step : catalogue_->open(sides)) {

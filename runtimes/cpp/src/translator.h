@@ -7,6 +7,13 @@
 
 namespace edward {
 
+// One of the translations on a text's way, with what it borrows.
+struct Hop {
+    Catalogue::Step step;
+    std::unique_ptr<const Glossary> glossary;
+    std::unique_ptr<const Translation> translation;
+};
+
 // Translates with a bundle or several. Threads may share it.
 class Translator {
   public:
@@ -16,9 +23,9 @@ class Translator {
     std::vector<Text> translate(std::vector<Text> texts, const Options &options,
                                 Observer &observer) const;
     // No piece is empty.
-    void stream(Text text, const Options &options, Observer &observer,
+    void stream(TextView text, const Options &options, Observer &observer,
                 const Receiver &receive) const;
-    Details translate_detailed(const Text &text, const Options &options, Observer &observer) const;
+    Details translate_detailed(TextView text, const Options &options, Observer &observer) const;
     // Empty if it cannot tell.
     std::string detect(TextView text, const Options &options) const;
 
@@ -27,15 +34,9 @@ class Translator {
     const Catalogue &catalogue() const { return *catalogue_; }
 
   private:
-    // One of the translations on a text's way, with what it borrows.
-    struct Hop {
-        Catalogue::Step step;
-        std::unique_ptr<const Glossary> glossary;
-        std::unique_ptr<const Translation> translation;
-    };
-
+    std::string language_of(const Document &document) const;
     Sides sides_of(const Options &options) const;
-    std::string source_of(TextView text, const Sides &sides,
+    std::string source_of(const Document &document, const Sides &sides,
                           const std::string &name = "the text") const;
     Error refusal(edward_status status, const std::string &fact, const char *way_out) const;
     std::vector<Hop> begin(const Sides &sides, Options options, Observer &observer) const;

@@ -8,16 +8,19 @@ from edward_runtime.errors import Cancelled, EdwardError, OtherLanguage
 
 if TYPE_CHECKING:
     from edward_runtime.bundle.loading import check_manifest
+    from edward_runtime.details import Details, Sentence
     from edward_runtime.search.roster import Roster
     from edward_runtime.text.glossary import Glossary
     from edward_runtime.translator import Translator
 
 __all__ = [
     "Cancelled",
+    "Details",
     "EdwardError",
     "Glossary",
     "OtherLanguage",
     "Roster",
+    "Sentence",
     "Translator",
     "check_manifest",
 ]
@@ -25,8 +28,10 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `edward --help` does not wait for NumPy.
 _MODULES = {
+    "Details": "details",
     "Glossary": "text.glossary",
     "Roster": "search.roster",
+    "Sentence": "details",
     "Translator": "translator",
     "check_manifest": "bundle.loading",
 }

@@ -29,6 +29,7 @@ class Options:
     """Those of one call, which `Translator` explains."""
 
     beam: int
+    format: str
     glossary: Glossary | None
     raw: bool
     cancel: Event | None
@@ -43,6 +44,10 @@ class Options:
                 f"{self.samples} samples are out of range.\nChoose 1 to {MAX_SAMPLES}."
             )
         check_seed(self.seed)
+        if self.format not in ("text", "html"):
+            raise EdwardError(f"there is no format {self.format!r}.\nChoose text or html.")
+        if self.raw and self.format != "text":
+            raise EdwardError("a raw translation reads no HTML.\nLeave out one of the two.")
         if not isinstance(self.glossary, Glossary | None):
             raise TypeError("glossary takes a Glossary, such as Glossary({'Konto': 'account'})")
 

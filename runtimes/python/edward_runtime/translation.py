@@ -13,6 +13,7 @@ from edward_runtime.search.search import Hypothesis, Search, Sentences, length_b
 from edward_runtime.text.glossary import Glossary
 from edward_runtime.text.line import Range
 from edward_runtime.text.loops import until_loop, without_loop
+from edward_runtime.text.marked import Marked
 from edward_runtime.text.patterns import Pattern
 from edward_runtime.text.planner import Part, Planner, Request
 from edward_runtime.text.wrapping import blocks
@@ -41,6 +42,12 @@ class Translation(ABC):
 
     def of_texts(self, texts: Sequence[str]) -> list[str]:
         return ["".join([draft.text for _, draft in own]) for own in self._stretches(texts)]
+
+    def of_marked(self, marked: Sequence[Marked]) -> list[Marked]:
+        """Each range covers the whole translation."""
+        texts = self.of_texts([each.text for each in marked])
+        pairs = zip(texts, marked, strict=True)
+        return [Marked(text, [(0, len(text))] * len(each.ranges)) for text, each in pairs]
 
     def in_detail(self, texts: Sequence[str]) -> list[Details]:
         scoring = replace(self, options=replace(self.options, scores=True))

@@ -3,21 +3,27 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from threading import Event
+
+from msgspec import structs
 
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.bundle.finding import bundles_in, load_from
 from edward_runtime.bundle.loading import load_search
 from edward_runtime.catalogue import MEMORY_LIMIT, Catalogue
-from edward_runtime.detection import UNKNOWN, detect
+from edward_runtime.details import Details, Sentence, chained
+from edward_runtime.detection import UNKNOWN, detect, plausibility
 from edward_runtime.errors import EdwardError, OtherLanguage
 from edward_runtime.pack import Options, Pack
 from edward_runtime.routes import AUTO, find_route, find_sides, languages_in, parse_tag
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search
+from edward_runtime.text.document import Document, read_document
 from edward_runtime.text.glossary import Glossary
 from edward_runtime.text.lines import MAX_LINE_BYTES
+from edward_runtime.text.marked import Marked
 from edward_runtime.text.vocabulary import utf8
 from edward_runtime.translation import Translation
 
@@ -30,6 +36,7 @@ class Translator:
     - `direction` is such as `de-en`, `de-AT-en-US` or `auto-en`. One that no bundle has goes
       through English. It may be left out if there is only one.
     - `beam` is the size of the search; 1 is greedy.
+    - `format` is "text", or "html" for a page or a fragment.
     - `glossary` fixes how terms are translated.
     - `raw` gives each line to the model as it is, with no text handling.
     - `cancel`, once set from any thread, makes the call raise `Cancelled` within a token.
@@ -91,17 +98,18 @@ class Translator:
         """The engine that runs the model, with its version."""
         return self.search.backend.name
 
-    def detect(self, text: str) -> str | None:
+    def detect(self, text: str, *, format: str = "text") -> str | None:
         """The text's language, such as "de", whether or not a bundle has it; or None."""
-        language = detect(_checked(text), self._languages)
+        language = self._detect(_read(text, format))
         return None if language == UNKNOWN else language
 
     def translate(
         self,
-        text: str,
+        text: str | Document,
         direction: str | None = None,
         beam: int = 1,
         *,
+        format: str = "text",
         glossary: Glossary | None = None,
         raw: bool = False,
         cancel: Event | None = None,
@@ -113,6 +121,7 @@ class Translator:
             [text],
             direction,
             beam,
+            format=format,
             glossary=glossary,
             raw=raw,
             cancel=cancel,
@@ -123,10 +132,11 @@ class Translator:
 
     def translate_batch(
         self,
-        lines: Iterable[str],
+        lines: Iterable[str | Document],
         direction: str | None = None,
         beam: int = 1,
         *,
+        format: str = "text",
         glossary: Glossary | None = None,
         raw: bool = False,
         cancel: Event | None = None,
@@ -136,27 +146,29 @@ class Translator:
         """One translation for each of `lines`, and much faster than one call for each."""
         if isinstance(lines, str | bytes):
             raise TypeError("translate_batch takes a list of texts; for one, call translate")
-        options = Options(beam, glossary, raw, cancel, samples, seed)
+        options = Options(beam, format, glossary, raw, cancel, samples, seed)
         source, target = self._sides(direction)
-        texts = [_checked(text, f"text {n}") for n, text in enumerate(lines, 1)]
+        documents = [_read(text, format, raw, f"text {n}") for n, text in enumerate(lines, 1)]
         groups: dict[str | None, list[int]] = {} if source == AUTO else {source: []}
-        for at, text in enumerate(texts):
-            name = f"text {at + 1}" if len(texts) > 1 else "the text"
-            groups.setdefault(self._source_of(text, source, target, name), []).append(at)
+        for at, document in enumerate(documents):
+            name = f"text {at + 1}" if len(documents) > 1 else "the text"
+            groups.setdefault(self._source_of(document, source, target, name), []).append(at)
+        pages = [document.page for document in documents]
         for language, places in groups.items():
-            group = [texts[at] for at in places]
-            for translation in self._begin(language, target, options):
-                group = translation.of_texts(group)
-            for at, text in zip(places, group, strict=True):
-                texts[at] = text
-        return texts
+            if hops := self._begin(language, target, options):
+                texts = iter(_through(hops, [t for at in places for t in documents[at].texts]))
+                for at in places:
+                    own = list(islice(texts, len(documents[at].texts)))
+                    pages[at] = "".join(documents[at].write(own))
+        return pages
 
     def stream(
         self,
-        text: str,
+        text: str | Document,
         direction: str | None = None,
         beam: int = 1,
         *,
+        format: str = "text",
         glossary: Glossary | None = None,
         raw: bool = False,
         cancel: Event | None = None,
@@ -164,10 +176,38 @@ class Translator:
         seed: int = 0,
     ) -> Iterator[str]:
         """The translation as it is written, in pieces of whole characters. None is taken back."""
-        options = Options(beam, glossary, raw, cancel, samples, seed)
+        options = Options(beam, format, glossary, raw, cancel, samples, seed)
         source, target = self._sides(direction)
-        language = self._source_of(_checked(text), source, target)
-        return _streamed(text, self._begin(language, target, options))
+        document = _read(text, format, raw)
+        hops = self._begin(self._source_of(document, source, target), target, options)
+        return filter(None, _streamed(hops, document) if hops else [document.page])
+
+    def translate_detailed(
+        self,
+        text: str | Document,
+        direction: str | None = None,
+        beam: int = 1,
+        *,
+        format: str = "text",
+        glossary: Glossary | None = None,
+        raw: bool = False,
+        cancel: Event | None = None,
+        samples: int = 1,
+        seed: int = 0,
+    ) -> Details:
+        """The translation, with each sentence's ranges, confidence and a beam's alternatives."""
+        options = Options(beam, format, glossary, raw, cancel, samples, seed)
+        source, target = self._sides(direction)
+        document = _read(text, format, raw)
+        if not (language := self._source_of(document, source, target)):
+            return Details(document.page, ())
+        hops, texts = self._begin(language, target, options), [t.text for t in document.texts]
+        details = [*map(partial(_doubted, language), texts, hops[0].in_detail(texts))]
+        for hop in hops[1:]:
+            details = [*map(chained, details, hop.in_detail([each.text for each in details]))]
+        if document.is_plain:
+            return details[0]
+        return _in_page(document, details, _through(hops, document.texts))
 
     def _sides(self, direction: str | None) -> tuple[str, str]:
         """The source, which may be `AUTO`, and the target."""
@@ -178,11 +218,16 @@ class Translator:
         fact = "no direction was given" if direction is None else f"unknown direction {direction!r}"
         raise EdwardError(self._refusal(fact, "Choose one of them."))
 
-    def _source_of(self, text: str, source: str, target: str, name: str = "the text") -> str | None:
+    def _detect(self, document: Document) -> str | None:
+        return detect("\n".join(each.text for each in document.texts), self._languages)
+
+    def _source_of(
+        self, document: Document, source: str, target: str, name: str = "the text"
+    ) -> str | None:
         """None if the text is to stay as it is."""
         if source != AUTO:
             return source
-        language = detect(text, self._languages)
+        language = self._detect(document)
         if language in (None, parse_tag(target).language):
             return None
         if find_route(language, target, self.directions):
@@ -197,26 +242,58 @@ class Translator:
 
     def _begin(self, source: str | None, target: str, options: Options) -> list[Translation]:
         """One translation, or two that meet in English, or none."""
-        translations = []
+        hops = []
         for pack, direction in self._catalogue.open(source, target) if source else []:
-            if translations and options.glossary:
+            if hops and options.glossary:
                 options = replace(options, glossary=options.glossary.keeping)
-            translations.append(pack.begin(direction, options))
-        return translations
+            hops.append(pack.begin(direction, options))
+        return hops
 
 
-def _streamed(text: str, translations: list[Translation]) -> Iterator[str]:
-    for translation in translations[:-1]:
-        [text] = translation.of_texts([text])
-    yield from translations[-1].stream(text) if translations else filter(None, [text])
-
-
-def _checked(text: str, name: str = "the text") -> str:
+def _read(text: str | Document, format: str, raw: bool = False, name: str = "the text") -> Document:
+    if isinstance(text, Document):
+        return text
     if not isinstance(text, str):
         raise TypeError(
             f"{name} is of type {type(text).__name__}, and only a str can be translated"
         )
     utf8(text)  # Refused here, where the message can say at which character.
-    if max(map(len, text.split("\n"))) > MAX_LINE_BYTES:
+    if format == "text" and max(map(len, text.split("\n"))) > MAX_LINE_BYTES:
         raise EdwardError("a line of the text is longer than the limit of 1 MB.\nSplit it.")
-    return text
+    return Document(text) if raw else read_document(text, format)
+
+
+def _through(hops: list[Translation], texts: list[Marked]) -> list[Marked]:
+    for hop in hops:
+        texts = hop.of_marked(texts)
+    return texts
+
+
+def _streamed(hops: list[Translation], document: Document) -> Iterator[str]:
+    if document.is_plain:
+        yield from hops[-1].stream(_through(hops[:-1], document.texts)[0].text)
+    else:
+        yield from document.write(_through(hops, [text])[0] for text in document.texts)
+
+
+def _doubted(language: str, text: str, details: Details) -> Details:
+    """Less sure of each sentence that looks like another language."""
+    sentences = []
+    for each in details.sentences:
+        confidence = each.confidence * plausibility(text[slice(*each.source)], language)
+        sentences.append(structs.replace(each, confidence=confidence))
+    return Details(details.text, tuple(sentences))
+
+
+def _in_page(document: Document, details: list[Details], translations: list[Marked]) -> Details:
+    """An alternative has no tags, and so a paragraph with tags has no alternatives."""
+    found = [(number, each) for number, own in enumerate(details) for each in own.sentences]
+    spots = [(number, each.source, each.target) for number, each in found]
+    sentences = []
+    for (number, each), ranges in zip(found, document.locate(translations, spots), strict=True):
+        paragraph = document.paragraphs[number]
+        others = () if paragraph.marks else each.alternatives
+        written = tuple("".join(document.cells(paragraph, Marked(other))) for other in others)
+        sentences.append(Sentence(*ranges, each.confidence, written))
+    sentences.sort(key=lambda each: each.source[0])
+    return Details("".join(document.write(translations)), tuple(sentences))
