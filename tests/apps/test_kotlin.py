@@ -52,7 +52,7 @@ def scenario(jni, kotlinc, tmp_path_factory):
         f"import edward.*\nfun fiveLines(assets: android.content.res.AssetManager) {{\n{lines}}}"
     )
     sources = [LIBRARY / "kotlin", Path(__file__).parent / "kotlin", folder / "Page.kt"]
-    classes = kotlinc(folder / "classes", sources)
+    classes = kotlinc(folder / "classes", sources, jars=[ROOT / "runtimes/rules"])  # A resource.
     java = ["java", "-Xcheck:jni", "-XX:TieredStopAtLevel=1", f"-Djava.library.path={jni.parent}"]
 
     def play(name, bundle, stdin=""):
@@ -104,6 +104,7 @@ def test_emoji_and_nul_cross_jni_whole(scenario, bundle_for):
     "name",
     [
         "optionsReachTheSearch",
+        "severalBundlesTakeAnyLanguageAndGiveDetails",
         "batchesKeepTheirOrderAndThreadsShareATranslator",
         "everyWayOfCancellingStopsTheCall",
         "whatACallbackThrowsIsThrownFromTheCall",

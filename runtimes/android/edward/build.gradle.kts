@@ -41,10 +41,19 @@ fun execuTorchArguments(): List<String> {
     return listOf("-DEXECUTORCH_TAG=v1.5.1", "-DPYTHON_EXECUTABLE=$python")
 }
 
+// As a Java resource, the library can read it without a Context.
+val detector = layout.buildDirectory.dir("detector").get().asFile
+val copyDetector = tasks.register<Sync>("copyDetector") {
+    from("../../rules/edward-languages.bin")
+    into(detector)
+}
+tasks.named("preBuild") { dependsOn(copyDetector) }
+
 android {
     namespace = "edward.android"
     compileSdk = 35
     ndkVersion = "28.2.13676358"
+    sourceSets.getByName("main").resources.srcDir(detector)
     compileOptions {
         sourceCompatibility = JavaVersion.VERSION_11
         targetCompatibility = JavaVersion.VERSION_11

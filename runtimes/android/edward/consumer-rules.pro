@@ -2,3 +2,4 @@
 -keep class edward.Native { *; }
 -keep class edward.Call { *; }
 -keep class edward.Files { *; }
+-keep class edward.Source { *; }

@@ -4,7 +4,9 @@ import edward.AssetBundle
 import edward.BundleFiles
 import edward.EdwardException
 import edward.EdwardException.Kind
+import edward.Format
 import edward.Options
+import edward.Pack
 import edward.Translator
 import java.io.File
 import java.io.IOException
@@ -65,6 +67,28 @@ class Scenarios(private val bundle: File) {
         assertRefused(Kind.BAD_ARGUMENT, "65") {
             translator.translate(QUESTION, "de-en", Options(beam = 65))
         }
+    }
+
+    fun severalBundlesTakeAnyLanguageAndGiveDetails() {
+        val unreadable = Pack(BundleFiles { throw IOException() })
+        val lent = Pack(BundleFiles { ByteBuffer.wrap(File(bundle, it).readBytes()) })
+        val wrong = Pack(bundle, manifestSha256 = "0".repeat(64))
+        val packs = Translator.load(listOf(unreadable, wrong, lent), memoryLimit = 1, cache = false)
+        assertEquals(2, packs.problems.size)
+        assertEquals("de", packs.detect(QUESTION))
+        assertEquals(null, packs.detect("<p class='the one and the other'>12</p>", Format.HTML))
+        assertEquals("Where is my dog?", packs.translate("Where is my dog?", "auto-en-US"))
+        assertRefused(Kind.OTHER_LANGUAGE, "'es'") {
+            packs.translate("¿Dónde está la estación?", "auto-en")
+        }
+        val page = "<p>🙂</p><p>$QUESTION Schön.</p>"
+        val options = Options(beam = 3, format = Format.HTML)
+        val (text, sentences) = packs.translateDetailed(page, "auto-en", options)
+        assertEquals(packs.translate(page, "de-en", options), text)
+        assertEquals(listOf(QUESTION, "Schön."), sentences.map { page.substring(it.source) })
+        assertTrue(text.substring(sentences[0].target).endsWith("station?"))
+        assertTrue(sentences[0].confidence in 0.3..1.0 && sentences[0].alternatives.isNotEmpty())
+        assertEquals(600, packs.translateDetailed("Ja.\n".repeat(600), "de-en").sentences.size)
     }
 
     fun batchesKeepTheirOrderAndThreadsShareATranslator() {

@@ -39,12 +39,16 @@ final class Arguments {
 
     /// The library takes the backend over, so these must be given to exactly one call.
     func loadOptions(
-        threads: Int = 1, manifestSHA256: String? = nil, backend: HostBackend?
+        threads: Int = 1, manifestSHA256: String? = nil, memoryLimit: Int = 0, cache: Bool = true,
+        backend: HostBackend?
     ) throws -> UnsafePointer<edward_load_options> {
         var load = edward_load_options()
         load.struct_size = MemoryLayout.size(ofValue: load)
         load.threads = Int32(clamping: threads)
         load.manifest_sha256 = try name(manifestSHA256)
+        load.memory_limit = max(memoryLimit, 1)  // To C, zero is the default.
+        load.no_cache = cache ? 0 : 1
+        load.detector = try name(Bundle.main.path(forResource: "edward-languages", ofType: "bin"))
         load.backend = backend.map { pointer(to: $0.callbacks()) }
         return pointer(to: load)
     }
@@ -57,6 +61,8 @@ final class Arguments {
         call.direction = try name(direction)
         call.beam = Int32(clamping: options.beam)
         call.raw = options.raw ? 1 : 0
+        call.format = try name(options.format.rawValue)
+        call.utf16_ranges = 1
         call.glossary = options.glossary.isEmpty ? nil : try glossary(options.glossary)
         call.context = context(isCancelled)
         call.is_cancelled = { Context<() -> Bool>.value(at: $0)() ? 1 : 0 }
@@ -100,9 +106,11 @@ final class Context<Value> {
 extension edward_text {
     var bytes: UnsafeRawBufferPointer { UnsafeRawBufferPointer(start: data, count: size) }
 
+    var string: String { String(decoding: bytes, as: UTF8.self) }
+
     /// Frees text that the library returned.
     func take() -> String {
         defer { edward_free(data) }
-        return String(decoding: bytes, as: UTF8.self)
+        return string
     }
 }

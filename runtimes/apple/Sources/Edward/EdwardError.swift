@@ -12,6 +12,8 @@ public struct EdwardError: LocalizedError, CustomStringConvertible, Sendable {
         case unsupported
         case outOfMemory
         case failed
+        /// With `auto`, no bundle has the text's language, which `detect` gives.
+        case otherLanguage
     }
 
     public let kind: Kind
@@ -34,6 +36,7 @@ func check(_ status: edward_status) throws {
     case EDWARD_DAMAGED: kind = .damaged
     case EDWARD_UNSUPPORTED: kind = .unsupported
     case EDWARD_OUT_OF_MEMORY: kind = .outOfMemory
+    case EDWARD_OTHER_LANGUAGE: kind = .otherLanguage
     default: kind = .failed
     }
     throw EdwardError(kind, String(cString: edward_last_error()))

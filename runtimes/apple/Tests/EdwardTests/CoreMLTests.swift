@@ -25,6 +25,13 @@ final class CoreMLTests: XCTestCase {
         try cases.assertTranslated(by: open { _ in self.evaluator.open })
     }
 
+    func testOneOfSeveralBundlesGetsABackendOfItsOwn() throws {
+        let backend = HostBackend(name: "a stand-in") { _ in self.evaluator.open }
+        let packs = try Translator(cases.folder, threads: 1, manifestSHA256: nil, backend: backend)
+        let first = try XCTUnwrap(cases.translations.first)
+        XCTAssertEqual(try packs.tokenize(first.text), first.sourceIds)
+    }
+
     func testAForkGoesItsOwnWayIntoTheNextBucket() throws {
         let forced = try XCTUnwrap(cases.forced)
         let functions = try Functions(Manifest(json: cases.manifest), open: evaluator.open)

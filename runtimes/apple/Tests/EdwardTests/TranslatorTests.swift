@@ -32,6 +32,33 @@ final class TranslatorTests: XCTestCase {
         XCTAssertEqual(try translator.translate([], direction: "de-en"), [])
     }
 
+    func testSeveralBundlesAndAnyLanguageIn() throws {
+        let wrong = Pack(cases.archive, manifestSHA256: String(repeating: "0", count: 64))
+        let packs = try Translator(packs: [wrong, Pack(cases.bundle)], memoryLimit: 1, cache: false)
+        XCTAssertEqual(try packs.problems.count, 1)
+        XCTAssertEqual(try Translator(bundle: cases.folder).problems, [])
+        XCTAssertEqual(try packs.detect(question), "de")
+        XCTAssertNil(try packs.detect("<p class='the one and the other'>12</p>", format: .html))
+        XCTAssertEqual(
+            try packs.translate([question, "Where is my dog?"], direction: "auto-en-US"),
+            try [translator.translate(question, direction: "de-en"), "Where is my dog?"])
+        assertRefused(.otherLanguage, saying: "'es'") {
+            try packs.translate("¿Dónde está la estación?", direction: "auto-en")
+        }
+    }
+
+    func testAPageAndItsSentences() throws {
+        let (page, options) = ("<p>🙂</p><p>\(question) Schön.</p>", Options(beam: 3, format: .html))
+        let details = try translator.translateDetailed(page, direction: "de-en", options: options)
+        XCTAssertEqual(
+            details.text, try translator.translate(page, direction: "de-en", options: options))
+        XCTAssertEqual(details.sentences.map { String(page[$0.source]) }, [question, "Schön."])
+        let first = try XCTUnwrap(details.sentences.first)
+        XCTAssert(details.text[first.target].hasSuffix("station?"))
+        XCTAssert(first.confidence > 0.3 && first.confidence <= 1)
+        XCTAssertFalse(first.alternatives.isEmpty)
+    }
+
     func testAStreamAddsUpToTheTranslation() async throws {
         let text = "\(question) 👩🏽‍❤️‍💋‍👨🏿"
         var pieces: [String] = []

@@ -48,6 +48,11 @@ final class HostBackend {
         }
         backend.end = { _, row in kept(row).deinitialize(count: 1).deallocate() }
         backend.release = { Unmanaged<HostBackend>.fromOpaque($0!).release() }
+        backend.spawn = { context in
+            let first = Unmanaged<HostBackend>.fromOpaque(context!).takeUnretainedValue()
+            let next = HostBackend(name: String(cString: first.name!), engine: first.engine)
+            return Unmanaged.passRetained(next).toOpaque()
+        }
         return backend
     }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,8 @@ JavaVM *machine;
 
 struct Members {
     jclass bytes;
-    jmethodID fail, is_cancelled, receive, open;
-    jfieldID direction, beam, raw, terms, translations;
+    jmethodID fail, is_cancelled, receive, add, open;
+    jfieldID direction, beam, raw, format, terms, translations, name, sha256, files;
 } kotlin;
 
 // The C API calls back only on threads that called it, and those all came from the JVM.
@@ -68,6 +69,24 @@ Local to_kotlin(edward_text text) {
     jbyteArray array = jni()->NewByteArray(size);
     if (array) jni()->SetByteArrayRegion(array, 0, size, data);
     return Local(array);
+}
+
+// Text that the library returned.
+jobject take(edward_text text) {
+    const Owned owned(text.data, edward_free);
+    return to_kotlin(text).release();
+}
+
+Local to_kotlin(const edward_text *texts, size_t count) {
+    jobjectArray array = jni()->NewObjectArray(static_cast<jsize>(count), kotlin.bytes, nullptr);
+    Local owned(array);
+    check();
+    for (size_t i = 0; i < count; ++i) {
+        const Local bytes = to_kotlin(texts[i]);
+        check();
+        jni()->SetObjectArrayElement(array, static_cast<jsize>(i), bytes.get());
+    }
+    return owned;
 }
 
 struct Texts {
@@ -153,6 +172,36 @@ edward_translator *translator(jlong handle) {
     return reinterpret_cast<edward_translator *>(static_cast<uintptr_t>(handle));
 }
 
+// The library releases them, so they must be given to exactly one call.
+edward_files lend(jobject files) {
+    auto lent = sized<edward_files>();
+    lent.context = jni()->NewGlobalRef(files);
+    lent.open = open_file;
+    lent.close = close_file;
+    lent.release = drop_global;
+    return lent;
+}
+
+// Holds what an edward_bundle points to.
+class Source {
+  public:
+    explicit Source(jobject source) {
+        const auto field = [&](jfieldID id) { return Local(jni()->GetObjectField(source, id)); };
+        name_ = from_kotlin(field(kotlin.name).get());
+        if (const Local hash = field(kotlin.sha256)) sha256_ = from_kotlin(hash.get());
+        if (const Local files = field(kotlin.files)) files_ = lend(files.get());
+    }
+
+    edward_bundle get() const {
+        return {name_.c_str(), files_ ? &*files_ : nullptr, sha256_ ? sha256_->c_str() : nullptr};
+    }
+
+  private:
+    std::string name_;
+    std::optional<std::string> sha256_;
+    std::optional<edward_files> files_;
+};
+
 class Options {
   public:
     explicit Options(jobject call) {
@@ -171,6 +220,9 @@ class Options {
         options_.glossary = glossary_.get();
         options_.beam = env->GetIntField(call, kotlin.beam);
         options_.raw = env->GetBooleanField(call, kotlin.raw);
+        format_ = from_kotlin(env->GetObjectField(call, kotlin.format));
+        options_.format = format_.c_str();
+        options_.utf16_ranges = true;
         options_.is_cancelled = is_cancelled;
         options_.context = call;
     }
@@ -179,7 +231,7 @@ class Options {
 
   private:
     edward_options options_ = sized<edward_options>();
-    std::string direction_;
+    std::string direction_, format_;
     std::unique_ptr<edward_glossary, decltype(&edward_glossary_free)> glossary_{
         nullptr, edward_glossary_free};
 };
@@ -208,31 +260,44 @@ JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *loader, void *) {
     jclass call = find("edward/Call");
     kotlin.is_cancelled = method(call, "isCancelled", "()Z");
     kotlin.receive = method(call, "receive", "([B)V");
+    kotlin.add = method(call, "add", "(IIIID[[B)V");
+    kotlin.format = field(call, "format", "[B");
     kotlin.direction = field(call, "direction", "[B");
     kotlin.beam = field(call, "beam", "I");
     kotlin.raw = field(call, "raw", "Z");
     kotlin.terms = field(call, "terms", "[[B");
     kotlin.translations = field(call, "translations", "[[B");
+    jclass source = find("edward/Source");
+    kotlin.name = field(source, "name", "[B");
+    kotlin.sha256 = field(source, "sha256", "[B");
+    kotlin.files = field(source, "files", "Ledward/Files;");
     return env->ExceptionCheck() ? JNI_ERR : JNI_VERSION_1_6;
 }
 
-JNIEXPORT jlong JNICALL Java_edward_Native_open(JNIEnv *env, jobject native, jbyteArray bundle,
-                                                jobject files, jint threads, jbyteArray sha256) {
+JNIEXPORT jlong JNICALL Java_edward_Native_open(JNIEnv *env, jobject native, jobjectArray given,
+                                                jboolean is_several, jobject detector, jint threads,
+                                                jlong memory_limit, jboolean cache) {
     return guarded(native, [&] {
-        const std::string name = from_kotlin(bundle), hash = from_kotlin(sha256);
+        std::vector<Source> sources;
+        for (jsize i = 0, count = env->GetArrayLength(given); i < count; ++i) {
+            sources.emplace_back(Local(env->GetObjectArrayElement(given, i)).get());
+        }
+        std::vector<edward_bundle> bundles;
+        for (const Source &source : sources) bundles.push_back(source.get());
+        const edward_files detector_files = lend(detector);
         auto options = sized<edward_load_options>();
         options.threads = threads;
-        options.manifest_sha256 = sha256 ? hash.c_str() : nullptr;
-        auto hosted = sized<edward_files>();
-        if (files) {
-            hosted.context = env->NewGlobalRef(files);
-            hosted.open = open_file;
-            hosted.close = close_file;
-            hosted.release = drop_global;
-            options.files = &hosted;
-        }
+        options.memory_limit = static_cast<size_t>(memory_limit);
+        options.detector_files = &detector_files;
+        options.no_cache = !cache;
         edward_translator *opened = nullptr;
-        check(edward_open(name.c_str(), &options, &opened));
+        if (is_several) {
+            check(edward_open_several(bundles.data(), bundles.size(), &options, &opened));
+        } else {
+            options.files = bundles[0].files;
+            options.manifest_sha256 = bundles[0].manifest_sha256;
+            check(edward_open(bundles[0].name, &options, &opened));
+        }
         return static_cast<jlong>(reinterpret_cast<uintptr_t>(opened));
     });
 }
@@ -250,14 +315,49 @@ JNIEXPORT jobject JNICALL Java_edward_Native_directions(JNIEnv *, jobject native
     return guarded(native, [&] {
         edward_text directions{};
         check(edward_directions(translator(handle), &directions));
-        const Owned owned(directions.data, edward_free);
-        return to_kotlin(directions).release();
+        return take(directions);
     });
 }
 
-JNIEXPORT jobjectArray JNICALL Java_edward_Native_translate(JNIEnv *env, jobject native,
-                                                            jlong handle, jobjectArray texts,
-                                                            jobject call) {
+JNIEXPORT jobject JNICALL Java_edward_Native_problems(JNIEnv *, jobject native, jlong handle) {
+    return guarded(native, [&] {
+        edward_text problems{};
+        check(edward_problems(translator(handle), &problems));
+        return take(problems);
+    });
+}
+
+JNIEXPORT jobject JNICALL Java_edward_Native_detect(JNIEnv *, jobject native, jlong handle,
+                                                    jbyteArray text, jobject call) {
+    return guarded(native, [&] {
+        const std::string source = from_kotlin(text);
+        edward_text language{};
+        check(edward_detect(translator(handle), view(source), Options(call).get(), &language));
+        return take(language);
+    });
+}
+
+JNIEXPORT jobject JNICALL Java_edward_Native_translateDetailed(JNIEnv *env, jobject native,
+                                                               jlong handle, jbyteArray text,
+                                                               jobject call) {
+    return guarded(native, [&] {
+        const std::string source = from_kotlin(text);
+        const edward_details *details = nullptr;
+        check(edward_translate_detailed(translator(handle), view(source), Options(call).get(),
+                                        &details));
+        const Owned owned(details, edward_free);
+        for (size_t i = 0; i < details->sentence_count; ++i) {
+            const auto &[from, to, confidence, others, count] = details->sentences[i];
+            env->CallVoidMethod(call, kotlin.add, jint(from.start), jint(from.end), jint(to.start),
+                                jint(to.end), confidence, to_kotlin(others, count).get());
+            check();
+        }
+        return to_kotlin(details->text).release();
+    });
+}
+
+JNIEXPORT jobject JNICALL Java_edward_Native_translate(JNIEnv *, jobject native, jlong handle,
+                                                       jobjectArray texts, jobject call) {
     return guarded(native, [&] {
         const Texts sources(texts);
         const size_t count = sources.views.size();
@@ -267,15 +367,7 @@ JNIEXPORT jobjectArray JNICALL Java_edward_Native_translate(JNIEnv *env, jobject
         check(edward_translate_batch(translator(handle), sources.views.data(), count,
                                      Options(call).get(), translations.data()));
         for (const edward_text &text : translations) owned.emplace_back(text.data, edward_free);
-
-        jobjectArray array = env->NewObjectArray(static_cast<jsize>(count), kotlin.bytes, nullptr);
-        check();
-        for (size_t i = 0; i < count; ++i) {
-            const Local bytes = to_kotlin(translations[i]);
-            check();
-            env->SetObjectArrayElement(array, static_cast<jsize>(i), bytes.get());
-        }
-        return array;
+        return to_kotlin(translations.data(), count).release();
     });
 }
 

@@ -15,5 +15,8 @@ public class EdwardException internal constructor(public val kind: Kind, message
         UNSUPPORTED,
         OUT_OF_MEMORY,
         FAILED,
+
+        /** With `auto`, no bundle has the text's language, which [Translator.detect] gives. */
+        OTHER_LANGUAGE,
     }
 }

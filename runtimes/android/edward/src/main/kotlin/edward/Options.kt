@@ -1,5 +1,12 @@
 package edward
 
+public enum class Format {
+    TEXT,
+
+    /** A page or a fragment. */
+    HTML,
+}
+
 /** How to translate. */
 public class Options @JvmOverloads constructor(
     /** The size of the search, from 1, which is greedy, to 64. */
@@ -8,6 +15,7 @@ public class Options @JvmOverloads constructor(
     public val glossary: Map<String, String> = emptyMap(),
     /** Gives each line to the model as it is, with no text handling. */
     public val raw: Boolean = false,
+    public val format: Format = Format.TEXT,
     /** Asked before each token. In a coroutine, `{ !isActive }`. */
     public val isCancelled: () -> Boolean = { false },
 )
