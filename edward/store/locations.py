@@ -54,5 +54,18 @@ def find_model(model: str | Path | None, progress: Progress = SILENT) -> Path:
     raise EdwardError(f"{path} {fact}.\nGive a checkpoint's or bundle's folder, or 'starter'.")
 
 
+def refuse_writing_into(model: str | Path | None, output: str | Path) -> None:
+    """A file there would replace one of the model's own, or keep it from being replaced."""
+    from edward_runtime.bundle.finding import bundles_in  # Brings in msgspec.
+
+    if model and model != "starter" and holds_bundles(Path(model)):
+        models = bundles_in(Path(model)) or [Path(model)]
+    else:
+        models = [find_model(model)]
+    for own in models:
+        if Path(output).resolve().is_relative_to(own.resolve()):
+            raise EdwardError(f"{output} would be a part of the model {own}.\nWrite beside it.")
+
+
 def is_starter(path: Path) -> bool:
     return path.resolve() == STARTER.resolve()

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -96,6 +97,27 @@ def test_translate_never_overwrites_what_it_reads(edward, flag, output):
     run = edward("translate", "starter", flag, "terms.csv", "--output", output)
     assert run.status == 2 and "terms.csv would be both read and written" in run.err
     assert Path("terms.csv").read_text() == "Konto,account\n"
+
+
+@pytest.mark.parametrize(
+    ("model", "output"),
+    [
+        (["packs/one"], "packs/one/manifest.json"),
+        (["packs/one"], "link/new/en.txt"),
+        (["packs"], "packs/one/vocabulary.model"),
+        (["packs"], "packs/two.zip"),
+        (["packs/two.zip"], "packs/two.zip"),
+        ([], "runs/last/config.json"),
+    ],
+)
+def test_translate_never_writes_into_its_model(edward, model, output):
+    stored = Path(__file__).parents[1] / "formats/1"
+    shutil.copytree(stored / "bundle", "packs/one")
+    shutil.copytree(stored / "checkpoint", "runs/last")
+    shutil.make_archive("packs/two", "zip", "packs/one")
+    Path("link").symlink_to("packs/one")
+    run = edward("translate", *model, "--output", output, stdin="42\n")
+    assert run.status == 2 and f"{output} would be a part of the model" in run.err
 
 
 @pytest.mark.parametrize(

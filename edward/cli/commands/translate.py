@@ -19,6 +19,7 @@ from edward.cli.shared_flags import (
     DialFlags,
     default_model,
 )
+from edward.store.locations import refuse_writing_into
 from edward_runtime.errors import EdwardError, OtherLanguage
 
 
@@ -83,6 +84,8 @@ class Translate(DialFlags, Command):
         if self.output is None and sys.__stdout__ is None:
             raise EdwardError("stdout is closed.\nName a file with --output.")
         refuse_overwriting(self.output or 1, self.input or 0, self.glossary, self.tune_on)
+        if self.output is not None:
+            refuse_writing_into(self.model, self.output)
 
 
 class _LeftAlone:
