@@ -25,6 +25,7 @@ os.environ["EDWARD_ADB"] = "no-adb"  # Only the device tests start adb, on a ser
 
 from edward.cli.main import main
 from edward.train import train
+from edward_bench.devices import host_runner
 from edward_export import export
 
 gc.set_threshold(100_000)  # Each full sweep would go through all of torch.
@@ -52,6 +53,12 @@ def own_cache(tmp_path_factory):
     for variable, tool in (shared | {"UV_CACHE_DIR": "uv"}).items():
         os.environ.setdefault(variable, str(user_cache_path(tool)))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_host_runner(tmp_path_factory):
+    """So that no result depends on what this checkout has built."""
+    host_runner.BUILDS = tmp_path_factory.mktemp("no-builds")
 
 
 @pytest.fixture(scope="session")

@@ -14,6 +14,7 @@ from edward_bench.measure.results import Benchmark, Measurement, Unfinished
 if TYPE_CHECKING:
     from edward_bench.fitting.search import Fit, fit
     from edward_bench.fitting.trial import Candidate
+    from edward_bench.measure.validation import validate
     from edward_bench.reporting.report import Report, report
 
 __all__ = [
@@ -33,11 +34,13 @@ __all__ = [
     "fit",
     "list_devices",
     "report",
+    "validate",
 ]
 
 # These bring in torch, which `bench` seldom needs.
 _LAZY = dict.fromkeys(["Candidate", "Fit", "fit"], "fitting.search")
 _LAZY |= dict.fromkeys(["Report", "report"], "reporting.report")
+_LAZY |= {"validate": "measure.validation"}
 
 
 def __getattr__(name: str) -> object:

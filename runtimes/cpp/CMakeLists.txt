@@ -71,7 +71,7 @@ if(CMAKE_CROSSCOMPILING)
   # On a phone, size matters more than speed in all but the engine and these.
   target_compile_options(edward PRIVATE $<$<CONFIG:Release>:-Os>)
   set_property(SOURCE src/bundle/sha256.cpp src/search/search.cpp src/search/shortlist.cpp
-    APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+    APPEND PROPERTY COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 endif()
 if(NOT APPLE)
   # Android 15 refuses a library that is not aligned for 16 KB pages.
@@ -86,6 +86,9 @@ endif()
 
 add_subdirectory(engine)
 target_link_libraries(edward PRIVATE edward_engine ${CMAKE_DL_LIBS})
+if(ZIG)  # It reads -O3 as -O2, and the engine is to be timed as an app gets it.
+  target_compile_options(edward_engine PRIVATE "SHELL:-Xclang -O3")
+endif()
 if(EDWARD_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   foreach(library edward edward_engine)

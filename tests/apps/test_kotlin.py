@@ -10,6 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 import pytest
 
+from edward_bench.devices.android.engines import ONNX_COORDINATES
 from edward_export.bundle.archive import write_archive
 from edward_runtime import Translator
 
@@ -134,7 +135,7 @@ def test_the_pages_five_lines_translate(scenario, bundle_for, tmp_path):
 def test_apps_get_the_engines_that_the_tests_run():
     pinned = dict(re.findall(r"(\S+)==(\S+)", (ROOT / "constraints.txt").read_text()))
     script = (LIBRARY.parents[1] / "build.gradle.kts").read_text()
-    assert f":onnxruntime-android:{pinned['onnxruntime']}@aar" in script
+    assert f'"{ONNX_COORDINATES}@aar"' in script
     assert f'-DEXECUTORCH_TAG=v{pinned["executorch"]}"' in script
 
 

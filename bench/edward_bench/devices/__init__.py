@@ -1,17 +1,18 @@
 """The machines that a bundle can be measured on."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from edward.progress import SILENT, Progress
 from edward_bench.devices import host
-from edward_bench.devices.android import PHONE_TARGETS, open_phone
+from edward_bench.devices.android import open_phone
+from edward_bench.devices.host_runner import PYTHON, Host
 from edward_runtime.errors import EdwardError
 from edward_runtime.profile import Job, Profile
 
-__all__ = ["PHONE_TARGETS", "OpenDevice", "open_device"]
+__all__ = ["Host", "OpenDevice", "open_device"]
 
 
 class OpenDevice(Protocol):
@@ -22,13 +23,19 @@ class OpenDevice(Protocol):
 
 @contextmanager
 def open_device(
-    name: str, runner: str | Path | None = None, progress: Progress = SILENT
+    name: str,
+    runner: str | Path | None = None,
+    progress: Progress = SILENT,
+    targets: Collection[str] = (),
 ) -> Iterator[OpenDevice]:
-    """This machine for `host`, else the phone with that alias, codename or serial."""
+    """This machine for `host`, else the phone with that alias, codename or serial.
+
+    It is refused, with all that is missing, unless it can be made to run bundles of `targets`.
+    """
     if name == "host":
-        if runner:
-            raise EdwardError("`runner` is for a phone.\nName one with `device`, or leave it out.")
-        yield host
+        yield Host(runner, progress)
         return
-    with open_phone(name, Path(runner) if runner else None, progress) as phone:
+    if runner == PYTHON:
+        raise EdwardError(f"{name} has no Python.\nLeave out either `runner` or `device`.")
+    with open_phone(name, Path(runner) if runner else None, progress, targets) as phone:
         yield phone

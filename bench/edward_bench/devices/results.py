@@ -60,5 +60,12 @@ class OnDevice(Struct, frozen=True, kw_only=True):
     agreement: Agreement
 
 
-class PhoneProfile(Profile, frozen=True, kw_only=True):
+class RunnerProfile(Profile, frozen=True, kw_only=True):
+    """From edward-run."""
+
+    runtime: str = "c++"
+    tokens_per_cpu_second: float | None = None
+
+
+class PhoneProfile(RunnerProfile, frozen=True, kw_only=True):
     on_device: OnDevice

@@ -15,7 +15,7 @@ from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked, staged
 from edward.store.checkpoint import Checkpoint, load_checkpoint
 from edward.store.locations import BUNDLES
-from edward_bench.devices import OpenDevice, host, open_device
+from edward_bench.devices import Host, OpenDevice, host, open_device
 from edward_bench.fitting.budget import Amount, Costs, read_budget
 from edward_bench.fitting.corpora import assign_corpora
 from edward_bench.fitting.planner import Planner
@@ -96,7 +96,7 @@ def fit(
     check_replaceable(place, "bundle", own_files)
     check_saveable(save, [place])
 
-    with open_device(device, runner, progress) as machine, locked(place):
+    with open_device(device, runner, progress, [kind.name]) as machine, locked(place):
         timer = _timer(machine, kind.name, budget, progress)
         validate_on, trim_by = assign_corpora(locations(corpus), layout, kept, progress)
         options = ExportOptions(
@@ -240,15 +240,16 @@ def _timer(
 ) -> OpenDevice | None:
     """The machine, if it can run the target. Only a real one can vouch for time or memory."""
     is_timed = bool(budget.latency_ms or budget.peak_rss_bytes)
-    obstacle = why_untimed(target, machine is host)
-    if obstacle and (is_timed or machine is not host):
+    on_host = isinstance(machine, Host)
+    obstacle = why_untimed(target, on_host)
+    if obstacle and (is_timed or not on_host):
         raise EdwardError(
             f"{target} cannot be timed there: {obstacle}.\n"
             "Choose another `target`, or give only `max_size` and no `device`."
         )
     if is_timed and machine.describe().emulated:
         progress.note("Warning: the device is emulated, so the choice says nothing of a phone.")
-    if budget.latency_ms and machine is host and host.is_busy():
+    if budget.latency_ms and on_host and host.is_busy():
         progress.note("Warning: this machine is busy, so bundles will seem slower than they are.")
     return None if obstacle else machine
 

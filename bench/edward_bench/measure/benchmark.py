@@ -9,10 +9,12 @@ from msgspec import structs
 
 from edward.progress import SILENT, Progress
 from edward.store.locations import BUNDLES, is_bundle
-from edward_bench.devices import PHONE_TARGETS, OpenDevice, host, open_device
+from edward_bench.devices import Host, OpenDevice, host, open_device
+from edward_bench.devices.host_runner import PYTHON
+from edward_bench.devices.runner import RUNNER_TARGETS, lines_of
 from edward_bench.measure.model_cache import ModelCache, open_cache
 from edward_bench.measure.preset import Preset
-from edward_bench.measure.race import Race, Subject, row_of, warn_if_busy
+from edward_bench.measure.race import Race, Subject, chrf_of, row_of, warn_if_busy
 from edward_bench.measure.results import (
     Benchmark,
     Measurement,
@@ -71,6 +73,10 @@ def bench(
             "Leave them out: a phone is timed for at least 1 s, and checked against this machine."
         )
     _check_peer(against, bool(preset), device)
+    if (against or preset) and runner not in (None, PYTHON):
+        raise EdwardError(
+            "peers and presets take turns with Python's runtime.\nLeave out `runner`."
+        )
     translations = Path(references) if references else None
     text = read_text(Path(input), translations, progress, encoding) if input else None
     opened = [] if preset else [Bundle.open(path) for path in bundles or _default_bundles()]
@@ -78,8 +84,9 @@ def bench(
     # CTranslate2 has no text handling, and random words need none.
     raw = bool(preset) or against == "ctranslate2"
     job = Job("", [], "", threads, batch_size, beam, raw, seconds)
+    opening = open_device(device, runner, progress, [each.manifest.target for each in opened])
 
-    with open_device(device, runner, progress) as machine, open_cache(work, progress) as cache:
+    with opening as machine, open_cache(work, progress) as cache:
         if preset:
             chosen = Preset(name=preset) if isinstance(preset, str) else preset
             stages = _preset_stages(chosen, job, bool(against), cache)
@@ -127,7 +134,7 @@ class _Bench:
     def _measure(self, bundle: Bundle) -> _Stage:
         directions, progress = bundle.manifest.directions, self.cache.progress
         direction = directions[find_direction(self.direction, directions) if self.direction else 0]
-        label, on_host = str(bundle.path), self.machine is host
+        label, on_host = str(bundle.path), isinstance(self.machine, Host)
         if obstacle := why_untimed(bundle.manifest.target, on_host):
             progress.note(f"{label} is not timed: {obstacle}.")
             untimed = Measurement(
@@ -138,9 +145,17 @@ class _Bench:
         text = self.text or default_text(bundle, direction)
         text = text.within_limit(bundle, progress) if self.job.raw else text
         job = structs.replace(self.job, bundle=label, sentences=text.sentences, direction=direction)
-        if not on_host:
+        if not isinstance(self.machine, Host):
             return [row_of(self.machine.profile(job), job, label, bundle.bytes)], []
+        if not self.against and (run := self.machine.run_of(job)):
+            row = row_of(run.profile(), job, label, bundle.bytes)
+            is_scored = text.references and len(lines_of(job)) == len(job.sentences)
+            score = chrf_of(run.translate(), text.references) if is_scored else None
+            return [structs.replace(row, chrf=score)], []
 
+        target, runner = bundle.manifest.target, self.machine.runner
+        if not (self.against or runner) and target in RUNNER_TARGETS:
+            progress.note(f"No C++ runner is built for {label}; in a checkout, run `make native`.")
         ours = [] if obstacle else [Subject(label, bundle.bytes, host.worker(job))]
         race = Race(job, ours, references=text.references)
         if self.against:
@@ -154,7 +169,7 @@ class _Bench:
 def why_untimed(target: str, on_host: bool) -> str | None:
     if on_host:
         return None if runs_natively(target) else "Core ML runs only on Apple's systems"
-    return None if target in PHONE_TARGETS else f"a phone runs only {', '.join(PHONE_TARGETS)}"
+    return None if target in RUNNER_TARGETS else f"a phone runs only {', '.join(RUNNER_TARGETS)}"
 
 
 def _check_peer(against: str | None, with_preset: bool, device: str) -> None:

@@ -57,15 +57,20 @@ class Race:
             )
         if self.references and not subject.random_weights:
             outputs = [line for call in record.calls for line in call.translations]
-            score = CHRF().corpus_score(outputs[: len(self.references)], [self.references]).score
+            score = chrf_of(outputs[: len(self.references)], self.references)
         return structs.replace(
             row_of(summarise(record), self.job, subject.label, subject.bytes),
+            runtime=None if subject is self.peer else "python",
             tokens_per_cpu_second=record.tokens / record.cpu_seconds,
             chrf=score,
             bandwidth_share=traffic and share_of_limit(traffic, record, self.job.threads),
             random_weights=subject.random_weights,
             settings=subject.settings,
         )
+
+
+def chrf_of(translations: Sequence[str], references: Sequence[str]) -> float:
+    return CHRF().corpus_score(translations, [references]).score
 
 
 def row_of(profile: Profile, job: Job, label: str, size: int) -> Measurement:

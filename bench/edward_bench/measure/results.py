@@ -22,6 +22,8 @@ class Measurement(Struct, frozen=True, kw_only=True):
     direction: str
     sentences: int
     engine: str
+    runtime: str | None = None
+    """Which of ours ran the engine: `c++`, which apps ship, or `python`."""
     load_ms: float | None = None
     first_token_ms: float | None = None
     latency_ms: Latency | None = None

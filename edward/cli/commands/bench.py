@@ -28,13 +28,17 @@ _COLUMNS_IF_KNOWN: dict[str, _Column] = {
     "of limit": (lambda row: row.bandwidth_share, "{:.0%}".format),
     "vs peer": (lambda row: row.speedup, "{:.2f}x".format),
 }
+_RUNTIMES = {
+    "c++": "Timed{} with edward-run, the C++ runtime that apps ship.",
+    "python": "Timed{} with the Python runtime, so load and memory count Python and its imports.",
+}
 
 
 class DeviceFlags(Flags):
     """Measuring"""
 
     device: str = option("--device NAME", "host (default), or a phone's alias, codename or serial")
-    runner: str = option("--runner PATH", "a prebuilt edward-run for the phone")
+    runner: str = option("--runner PATH", "a prebuilt edward-run; or python, for Python's")
     threads: int = option("--threads N", "default: 1", positive)
     save: str = option("--save FILE.json", "also write the results there, for edward report")
 
@@ -106,6 +110,13 @@ def _table(results: Sequence["Measurement"]) -> str:
     return table(["bundle", *columns], rows)
 
 
+def _runtimes(results: Sequence["Measurement"]) -> Iterator[str]:
+    ours = [row for row in results if row.runtime in _RUNTIMES]
+    for runtime, sentence in _RUNTIMES.items():
+        if own := [row.bundle for row in ours if row.runtime == runtime]:
+            yield sentence.format(" " + ", ".join(own) if len(own) < len(ours) else "")
+
+
 def _notes(benchmark: "Benchmark") -> Iterator[str]:
     results = benchmark.results
     yield conditions(benchmark.device, [(row.bundle, row.on_device) for row in results])
@@ -113,6 +124,7 @@ def _notes(benchmark: "Benchmark") -> Iterator[str]:
         f"Threads: {benchmark.threads}. Sentences a call: {benchmark.batch_size}. "
         f"Beam: {benchmark.beam}.{' No text handling.' if benchmark.raw else ''}"
     )
+    yield from _runtimes(results)
     yield from benchmark.notes
     yield from (
         f"{row.bundle} was fastest with: {row.settings}." for row in results if row.settings

@@ -14,9 +14,11 @@ class Validate(GateFlags, LayoutFlags, Command):
     corpus: list[str] = paths(
         "--corpus CORPUS,…", "default: the checkpoint's sample, or packaged text"
     )
+    device: str = option("--device NAME", "translate with edward-run on host, or on a phone")
+    runner: str = option("--runner PATH", "a prebuilt edward-run")
 
     def run(self, console: Console) -> Outcome:
-        from edward_export import validate
+        from edward_bench import validate
 
         options, layout = self.keywords(Validate), self.layout
         verdict = validate(self.bundle, **options, layout=layout, gate=self.gate, progress=console)

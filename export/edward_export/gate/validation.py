@@ -1,6 +1,7 @@
 """`edward validate`, as a function, and the gate that an export runs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from edward.data.read.corpus import Layout
@@ -15,6 +16,9 @@ from edward_export.gate.verdict import Verdict, judge_each
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.errors import EdwardError
 
+Retranslate = Callable[[str, Sequence[str]], Mapping[str, str]]
+"""Given a direction and sentences, another runtime's raw translations of those that it took."""
+
 
 @dataclass(frozen=True)
 class Validator:
@@ -27,7 +31,9 @@ class Validator:
     """What a trimmed vocabulary is judged on: text that did not choose its pieces."""
     _translations: Translations = field(default_factory=dict)
 
-    def run(self, bundle: Bundle, progress: Progress = SILENT) -> Verdict:
+    def run(
+        self, bundle: Bundle, progress: Progress = SILENT, retranslate: Retranslate | None = None
+    ) -> Verdict:
         manifest = bundle.manifest
         comparer = Comparer(bundle, self.checkpoint, self._translations)
         gate = self.gate.over(default_gate(manifest, comparer.is_trimmed))
@@ -36,6 +42,12 @@ class Validator:
             pairs = self.sample.of(direction, manifest.target)
             probing = gate.max_expert_error is not None
             comparisons[direction] = own = comparer.compare(pairs, probing, progress)
+            if retranslate:
+                texts = retranslate(direction, [pair.source for pair in pairs])
+                own.sentences = [
+                    replace(each, bundle=texts.get(each.pair.source, each.bundle))
+                    for each in own.sentences
+                ]
             if comparer.is_trimmed:
                 unseen = (self.unseen or self.sample).of(direction, manifest.target)
                 own.unseen = comparer.against_whole_vocabulary(unseen)
@@ -49,6 +61,7 @@ def validate(
     corpus: Locations = None,
     layout: Layout | None = None,
     gate: Gate | None = None,
+    retranslate: Retranslate | None = None,
     progress: Progress = SILENT,
 ) -> Verdict:
     """Run a saved bundle beside the checkpoint that it was cut from. The bundle is not changed."""
@@ -59,4 +72,5 @@ def validate(
         )
     origin = find_origin(opened, checkpoint)
     sample = choose_sample(origin, opened.manifest.directions, corpus, layout, progress)
-    return Validator(origin, sample, gate or Gate()).run(opened, progress.about(str(bundle)))
+    validator = Validator(origin, sample, gate or Gate())
+    return validator.run(opened, progress.about(str(bundle)), retranslate)

@@ -247,6 +247,7 @@ typedef struct edward_profile_options {
     int emulated;          /* Set it on a simulator, whose timings are no device's. */
     int beam;              /* As in edward_options. */
     int raw;
+    double seconds; /* The least time to measure for. Default 1; below zero, one pass. */
 } edward_profile_options;
 
 /* Opens the bundle and times the sentences; `json` is the document of `edward bench --json`.

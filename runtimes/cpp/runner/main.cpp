@@ -4,7 +4,9 @@
 
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -31,6 +33,7 @@ folder of those.
   --sha256 HASH    refuse a bundle whose manifest.json has another
   --profile        time the lines, and print the document of `edward bench --json`
   --batch-size N   with --profile: lines in a call (default 1)
+  --seconds S      with --profile: the least time to measure for (default 1)
   --device NAME    with --profile: this device's name in the document (default host)
   --emulated       with --profile: say that the timings are no real device's
   --version
@@ -65,6 +68,13 @@ int count_of(const char *flag) {
     throw bad_usage(flag + (" takes a number above zero, not '" + std::string(optarg) + "'"));
 }
 
+double seconds_given() {
+    char *end = nullptr;
+    const double seconds = std::strtod(optarg, &end);
+    if (*optarg && !*end && seconds >= 0 && std::isfinite(seconds)) return seconds ? seconds : -1;
+    throw bad_usage("--seconds takes a number from zero up, not '"s + optarg + "'");
+}
+
 Arguments parse(int count, char **words) {
     Arguments given;
     edward_profile_options &options = given.options;
@@ -86,6 +96,7 @@ Arguments parse(int count, char **words) {
         {"sha256", true, [&] { given.load.manifest_sha256 = optarg; }},
         {"profile", false, [&] { given.profiles = true; }},
         {"batch-size", true, [&] { options.batch_size = count_of("--batch-size"); }},
+        {"seconds", true, [&] { options.seconds = seconds_given(); }},
         {"device", true, [&] { options.device = optarg; }},
         {"emulated", false, [&] { options.emulated = true; }},
     };
@@ -100,8 +111,9 @@ Arguments parse(int count, char **words) {
         flags[found == 'h' ? 0 : found - kFirstFlag].apply();
     }
     if (given.answer.empty() && optind + 1 != count) throw bad_usage("give one bundle");
-    if (!given.profiles && (options.batch_size || options.device || options.emulated)) {
-        throw bad_usage("--batch-size, --device and --emulated need --profile");
+    if (!given.profiles &&
+        (options.batch_size || options.seconds || options.device || options.emulated)) {
+        throw bad_usage("--batch-size, --seconds, --device and --emulated need --profile");
     }
     if (given.profiles && given.format != "text"s) throw bad_usage("--profile times only text");
     given.bundle = words[optind];

@@ -426,6 +426,7 @@ edward_status edward_profile(const char *bundle, const edward_load_options *load
         job.sentences = texts_of(sentences, count, "sentence");
         job.options = {asked.direction, asked.beam ? asked.beam : 1, asked.raw != 0, nullptr};
         job.batch_size = asked.batch_size ? asked.batch_size : 1;
+        job.seconds = asked.seconds ? asked.seconds : 1;
         job.device = asked.device ? asked.device : "host";
         job.emulated = asked.emulated;
         *json = hand_over(profile(std::move(job)));

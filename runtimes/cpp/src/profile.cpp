@@ -10,12 +10,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 namespace edward {
 namespace {
 
 constexpr size_t kWarmUpCalls = 10;
-constexpr double kWarmUpMs = 1000, kLeastMs = 1000;
+constexpr double kWarmUpMs = 1000;
 constexpr int kMaxBatchSize = 100'000;
 
 double now_ms() {
@@ -39,7 +40,7 @@ struct Timings : Observer {
     void wrote(size_t count) override { tokens += count; }
 
     std::vector<double> latencies, first_tokens;
-    double total = 0, began = 0;
+    double total = 0, began = 0, cpu_seconds = 0;
     size_t tokens = 0;
     bool awaits_token = false;
 };
@@ -60,9 +61,11 @@ Timings measure(const Translator &translator, const Job &job, const Options &opt
         throw Error(EDWARD_BAD_ARGUMENT,
                     "the first sentences have no words to translate.\nGive others.");
     }
-    while (timings.total <= kLeastMs) {
+    const std::clock_t cpu_began = std::clock();
+    do {
         for (const auto &call : calls) timings.time(translator, call, options);
-    }
+    } while (timings.total < 1000 * job.seconds);
+    timings.cpu_seconds = double(std::clock() - cpu_began) / CLOCKS_PER_SEC;
     return timings;
 }
 
@@ -158,12 +161,14 @@ std::string profile(Job job) {
     put(result, "direction", options.direction);
     put(result, "sentences", double(job.sentences.size()));
     put(result, "engine", translator.first_pack()->model().backend->name());
+    put(result, "runtime", "c++");
     put(result, "load_ms", load_ms);
     put(result, "first_token_ms", percentile(timings.first_tokens, 0.5));
     cJSON *latency = made(cJSON_AddObjectToObject(result, "latency_ms"));
     put(latency, "p50", percentile(timings.latencies, 0.5));
     put(latency, "p90", percentile(timings.latencies, 0.9));
     put(result, "tokens_per_second", 1000 * double(timings.tokens) / timings.total);
+    put(result, "tokens_per_cpu_second", double(timings.tokens) / timings.cpu_seconds);
     put(result, "peak_rss_bytes", peak_rss_bytes());
     return std::unique_ptr<char, void (*)(void *)>(made(cJSON_Print(root.get())), cJSON_free).get();
 }

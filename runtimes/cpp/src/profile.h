@@ -12,6 +12,7 @@ struct Job {
     std::vector<Text> sentences;
     Options options;
     int batch_size;
+    double seconds;
     std::string device;
     bool emulated;
 };

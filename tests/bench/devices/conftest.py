@@ -17,6 +17,7 @@ from .loopback import LoopbackPhone, required
 
 SMALL_BUNDLE = Path(__file__).parents[2] / "formats/1/bundle"
 ANDROID_VARIABLES = ("ADB_", "ANDROID_", "GRADLE_", "EDWARD_DEVICE", "EDWARD_ONNX", "EDWARD_EXECU")
+ANDROID_VARIABLES += ("EDWARD_ARCHIVES",)
 
 
 def wait_for(condition):

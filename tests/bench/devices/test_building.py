@@ -4,9 +4,10 @@ No NDK is at hand. The stand-in has an NDK's layout and leads CMake to the cross
 ARM Linux; the archive has the official one's layout; `mvn` is a script.
 """
 
+import os
 import shutil
+import subprocess
 import zipfile
-from importlib import metadata
 from types import SimpleNamespace
 
 import pytest
@@ -15,17 +16,17 @@ from edward.progress import SILENT
 from edward.store.scratch import cache_folder
 from edward_bench.devices.android import building, engines, sdk
 from edward_bench.devices.android.building import built_runner
+from edward_bench.devices.android.needs import Needs
 from edward_bench.devices.android.runner import runner_files
 from edward_runtime.errors import EdwardError
 
 from .loopback import required
 
 ABI = "arm64-v8a"
-REAL_SOURCES = building.SOURCES
+REAL_SOURCES, REAL_PATH = building.SOURCES, os.environ["PATH"]
 ARM_LIBRARY = b"\x7fELF".ljust(18, b"\0") + bytes([183, 0])
-VERSION = metadata.version("onnxruntime")
-ARTIFACT = f"com.microsoft.onnxruntime:onnxruntime-android:{VERSION}"
-AAR = f"onnxruntime-android-{VERSION}.aar"
+ARTIFACT = engines.ONNX_COORDINATES
+AAR = f"onnxruntime-android-{ARTIFACT.rpartition(':')[2]}.aar"
 
 
 def write(file, content):
@@ -47,6 +48,13 @@ def onnx_archive(file):
     return archive(file, "headers/onnxruntime_c_api.h", "jni/x86/libonnxruntime.so", *libraries)
 
 
+def fake_cmake(folder, version, script=":"):
+    (folder / "cmake").unlink(missing_ok=True)
+    told = f'[ "$1" = --version ] && echo cmake version {version} && exit'
+    write(folder / "cmake", f"#!/bin/sh\n{told}\n{script}\n").chmod(0o755)
+    return str(folder / "cmake")
+
+
 @pytest.fixture(autouse=True)
 def tools(home, monkeypatch):
     """All that PATH holds, so that the real Maven is out of reach."""
@@ -54,7 +62,7 @@ def tools(home, monkeypatch):
     for tool in ("cmake", "make", "uname", "aarch64-linux-gnu-gcc", "cp"):
         (folder / tool).symlink_to(required(tool))
     monkeypatch.setenv("PATH", str(folder))
-    monkeypatch.setattr(sdk, "sysconfig", SimpleNamespace(get_path=lambda _: str(home / "pip")))
+    monkeypatch.setattr(sdk, "metadata", SimpleNamespace(distributions=lambda name: []))
     return folder
 
 
@@ -92,11 +100,12 @@ def test_the_runner_is_built_once_for_the_same_sources(ndk, sources, home, tools
     assert set(runner_files(folder, "onnx", ABI)) == {"edward-run", "libonnxruntime.so"}
 
     (tools / "cmake").unlink()
-    assert built_runner("onnx", ABI, SILENT) == folder
-    with pytest.raises(EdwardError, match="needs CMake"):
+    building.check_tools("onnx", ABI, needs := Needs())
+    assert not needs.missing and built_runner("onnx", ABI, SILENT) == folder
+    with pytest.raises(EdwardError, match=r"\[phone]"):
         built_runner("onnx", "x86_64", SILENT)
     write(sources / "main.c", "int main() { return 0; }\n")
-    with pytest.raises(EdwardError, match="needs CMake"):
+    with pytest.raises(EdwardError, match=r"\[phone]"):
         built_runner("onnx", ABI, SILENT)
 
 
@@ -112,15 +121,24 @@ def test_a_failed_build_shows_its_error_and_is_not_cached(ndk, sources, home, mo
     "cause",
     ["a.cpp:1:2: error: a flaw", "fatal: no network", "CMake Error at a.cmake:3 (message):"],
 )
-def test_the_cause_is_found_among_lines_that_only_say_error(ndk, home, monkeypatch, cause):
+def test_the_cause_is_found_among_lines_that_only_say_error(ndk, home, tools, monkeypatch, cause):
     monkeypatch.setenv("EDWARD_ONNX_AAR", str(onnx_archive(home / "engine.aar")))
     before = ["[3/80] Building C object pcre2_error.c.o", "clang++ -Werror=format-security"]
     log = "\n".join([*before, cause, *["more"] * 5])
-    # The CMake that pip installs comes before the one on PATH.
-    write(home / "pip/cmake", f"#!/bin/sh\necho '{log}'\nexit 1\n").chmod(0o755)
+    fake_cmake(tools, "3.22.1", f"echo '{log}'; exit 1")
     with pytest.raises(EdwardError) as failure:
         built_runner("onnx", ABI, SILENT)
     assert str(failure.value).splitlines()[1] == cause
+
+
+def test_executorch_gets_a_cmake_that_it_accepts(home, tools):
+    newest = fake_cmake(tools, "4.1.0")
+    fake_cmake(home / "Android/Sdk/cmake/3.22.1/bin", "3.22.1-g37088a8")
+    assert sdk.find_cmake("onnx") == newest
+    with pytest.raises(EdwardError, match=r"(?s)CMake 3.*\[phone]"):
+        sdk.find_cmake("executorch")
+    suitable = fake_cmake(home / "Android/Sdk/cmake/3.31.6/bin", "3.31.6")
+    assert sdk.find_cmake("executorch") == suitable
 
 
 def test_the_newest_ndk_is_used_unless_one_is_named(ndk, monkeypatch):
@@ -137,7 +155,9 @@ def test_maven_fetches_the_engine_once(home, tools):
     def prepare():
         return engines.prepare("onnx", ABI, home / "out", home, SILENT)
 
-    with pytest.raises(EdwardError, match=f"(?s){ARTIFACT}.*no mvn.*EDWARD_ONNX_AAR"):
+    with pytest.raises(
+        EdwardError, match=f"(?s){ARTIFACT}.*no mvn.*{AAR} into {cache_folder()}.*EDWARD_ONNX_AAR"
+    ):
         prepare()
     write(tools / "mvn", "#!/bin/sh\nexit 1\n").chmod(0o755)
     with pytest.raises(EdwardError, match="Maven could not fetch it"):
@@ -150,7 +170,9 @@ def test_maven_fetches_the_engine_once(home, tools):
     assert [file.name for file in (home / "out").iterdir()] == ["libonnxruntime.so"]
 
 
-def test_executorch_is_built_from_its_sources(ndk, sources, home, monkeypatch):
+def test_executorch_is_built_from_its_sources_and_a_retry_clones_nothing(
+    ndk, sources, home, tools, monkeypatch
+):
     checkout = home / "checkout/executorch"
     write(checkout / "answer.h", "#define ANSWER 0\n")
     write(
@@ -165,9 +187,30 @@ def test_executorch_is_built_from_its_sources(ndk, sources, home, monkeypatch):
             "target_include_directories(edward-run PRIVATE ${EXECUTORCH_INCLUDE})\n"
             "target_link_libraries(edward-run ${EXECUTORCH_LIBRARIES})\n"
         )
+    cloning = f'echo >> {home}/clones; for last; do :; done; cp -r {checkout} "$last"'
+    git = f"#!/bin/sh\nif [ $1 = clone ]; then {cloning}; else [ -e {home}/online ]; fi\n"
+    write(tools / "git", git).chmod(0o755)
+    with pytest.raises(EdwardError, match="failed"):  # At the submodules.
+        built_runner("executorch", ABI, SILENT)
+    write(home / "online", "")
+    cloned = built_runner("executorch", ABI, SILENT)
+    assert set(runner_files(cloned, "executorch", ABI)) == {"edward-run"}
+    assert (home / "clones").read_text() == "\n"
+
+    (tools / "git").unlink()
     monkeypatch.setenv("EDWARD_EXECUTORCH_SOURCE", str(checkout))
-    folder = built_runner("executorch", ABI, SILENT)
-    assert set(runner_files(folder, "executorch", ABI)) == {"edward-run"}
+    assert built_runner("executorch", ABI, SILENT) != cloned
+
+
+def test_an_archive_is_known_by_its_hash_and_all_that_are_missing_are_named(tmp_path):
+    write(tmp_path / "my archives/cjson.tar.gz", "<html>")
+    options = [f"-DEDWARD_ARCHIVES={tmp_path / 'my archives'}", "-DCMAKE_CXX_COMPILER_WORKS=ON"]
+    options += ["-DFETCHCONTENT_FULLY_DISCONNECTED=ON", "-DCMAKE_FIND_ROOT_PATH=/nonexistent"]
+    command = ["cmake", "-S", REAL_SOURCES, "-B", tmp_path, *options]
+    command += ["--toolchain", "cmake/aarch64-linux.cmake"]
+    done = subprocess.run(command, capture_output=True, text=True, env={"PATH": REAL_PATH})
+    assert done.returncode and "my archives" in done.stderr
+    assert done.stderr.count(".tar.gz (fetching is turned off)") == 4
 
 
 @pytest.mark.parametrize(

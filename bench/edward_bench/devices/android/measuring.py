@@ -15,13 +15,14 @@ from edward_bench.devices.android import sensors
 from edward_bench.devices.android.adb import Finished, Hung, Link, last_words
 from edward_bench.devices.android.agreement import compare
 from edward_bench.devices.android.building import built_runner
-from edward_bench.devices.android.runner import PHONE_TARGETS, PROGRAM, runner_files
+from edward_bench.devices.android.runner import runner_files
 from edward_bench.devices.android.workspace import PID, SENTENCES, Workspace
 from edward_bench.devices.results import OnDevice, Phone, PhoneProfile
-from edward_runtime.bundle.bundle import Bundle
+from edward_bench.devices.runner import PROGRAM, RUNNER_TARGETS, Run, input_of, lines_of
+from edward_runtime.bundle.bundle import Bundle, read_manifest
 from edward_runtime.bundle.manifest import MANIFEST_FILE
 from edward_runtime.errors import EdwardError
-from edward_runtime.profile import Job, Profile
+from edward_runtime.profile import Job
 from edward_runtime.translator import Translator
 
 _LEAST_SECONDS, _TIMES_THE_HOST = 120, 200
@@ -29,10 +30,6 @@ _CANNOT_START = (126, 127)
 _SIGNALLED = 128
 # Linux's numbers, which need not be the host's.
 _SIGNALS = {4: "ILL", 5: "TRAP", 6: "ABRT", 7: "BUS", 8: "FPE", 9: "KILL", 11: "SEGV", 31: "SYS"}
-
-
-class _Document(msgspec.Struct):
-    results: tuple[Profile]
 
 
 @dataclass(frozen=True)
@@ -47,22 +44,16 @@ class AndroidDevice:
         return self.phone
 
     def profile(self, job: Job) -> PhoneProfile:
-        bundle, status = Bundle.open(job.bundle), self.progress.about(job.bundle).status
-        runner = self._runner_for(bundle)
+        status = self.progress.about(job.bundle).status
         status("translating on the host")
-        sources = [line.strip() for sentence in job.sentences for line in sentence.split("\n")]
-        expected, host_seconds = _translate_here(job, sources)
         cores = sensors.fastest_cores(self.link, job.threads)
-        seconds = _time_limit(host_seconds * max(1, job.batch_size / len(sources)))
-        program = _Program(self.link, job, *self._push(runner, bundle, sources), cores, seconds)
-
+        expected, run = self._begin(job, cores)
         status("translating on the phone")
-        agreement = compare(
-            sources, expected, program.translate(len(sources)), bundle.manifest.precision
-        )
+        precision = read_manifest(Path(job.bundle)).precision
+        agreement = compare(lines_of(job), expected, run.translate(), precision)
         before, cooled_seconds = sensors.cool_down(self.link, cores, self.progress)
         status("timing on the phone")
-        profile = program.profile()
+        profile = run.profile()
         after = sensors.read_condition(self.link, cores)
         on_device = OnDevice(
             emulated=self.phone.emulated,
@@ -75,23 +66,33 @@ class AndroidDevice:
         )
         return PhoneProfile(**msgspec.structs.asdict(profile), on_device=on_device)
 
+    def run_of(self, job: Job) -> Run:
+        return self._begin(job, sensors.fastest_cores(self.link, job.threads))[1]
+
+    def _begin(self, job: Job, cores: Sequence[int]) -> tuple[list[str], Run]:
+        """The host's translations, whose time sets the phone's limit, and the runner in place."""
+        bundle = Bundle.open(job.bundle)
+        expected, host_seconds = _translate_here(job)
+        seconds = _time_limit(host_seconds * max(1, job.batch_size / len(expected)))
+        places = self._push(self._runner_for(bundle), bundle, job)
+        return expected, Run(job, _Program(self.link, job, *places, cores, seconds).execute)
+
     def _runner_for(self, bundle: Bundle) -> dict[str, Path]:
         target, abi = bundle.manifest.target, self.phone.abi
-        if target not in PHONE_TARGETS:
+        if target not in RUNNER_TARGETS:
             raise EdwardError(
                 f"{bundle.path} is a {target} bundle, which the phone's runner cannot open.\n"
-                f"Export it with `target` {' or '.join(PHONE_TARGETS)}."
+                f"Export it with `target` {' or '.join(RUNNER_TARGETS)}."
             )
         folder = self.runner or built_runner(target, abi, self.progress)
         return runner_files(folder, target, abi)
 
-    def _push(self, runner: dict[str, Path], bundle: Bundle, sources: list[str]) -> tuple[str, str]:
+    def _push(self, runner: dict[str, Path], bundle: Bundle, job: Job) -> tuple[str, str]:
         files = {name: bundle.file(name) for name in bundle.manifest.files}
         files[MANIFEST_FILE] = bundle.path / MANIFEST_FILE
         tools = self.workspace.mirror(str(runner[PROGRAM].resolve()), runner)
         copy = self.workspace.mirror(str(bundle.path.resolve()), files, beside=tools)
-        lines = "".join(f"{source}\n" for source in sources).encode()
-        self.link.run(f"chmod 755 {tools}/{PROGRAM} && cat > {SENTENCES}", stdin=lines)
+        self.link.run(f"chmod 755 {tools}/{PROGRAM} && cat > {SENTENCES}", stdin=input_of(job))
         return tools, copy
 
 
@@ -106,24 +107,8 @@ class _Program:
     cores: Sequence[int]
     seconds: float
 
-    def translate(self, count: int) -> list[str]:
-        lines = self._run().decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1]
-        if len(lines) != count:
-            raise self._unexpected(f"{len(lines):,} lines for {count:,} sentences")
-        return lines
-
-    def profile(self) -> Profile:
-        printed = self._run("--profile", "--batch-size", str(self.job.batch_size))
-        try:
-            return msgspec.json.decode(printed, type=_Document).results[0]
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise self._unexpected(f"no profile ({error})") from error
-
-    def _run(self, *options: str) -> bytes:
-        pinned = sensors.pinned_to(self.cores)
-        settings = ["--direction", self.job.direction, "--threads", str(self.job.threads)]
-        settings += ["--beam", str(self.job.beam), *(["--raw"] if self.job.raw else [])]
-        words = [*pinned, f"{self.folder}/{PROGRAM}", self.bundle, *settings, *options]
+    def execute(self, flags: Sequence[str]) -> bytes:
+        words = [*sensors.pinned_to(self.cores), f"{self.folder}/{PROGRAM}", self.bundle, *flags]
         # With exec, the runner itself gets the hang-up signal if the connection ends.
         script = (
             f"echo $$ > {PID} && export LD_LIBRARY_PATH={self.folder} ORT_DISABLE_TELEMETRY=1 && "
@@ -146,7 +131,7 @@ class _Program:
         if done.returncode in _CANNOT_START or "CANNOT LINK" in said:
             return (
                 f"the phone cannot start the runner: {said}\n"
-                "A `runner` must be built with the NDK, and have its libraries beside it."
+                "A `runner` must be static, or built with the NDK and beside its libraries."
             )
         if not (signal := _SIGNALS.get(done.returncode - _SIGNALLED)):
             return f"the phone cannot run {self.job.bundle}: {said}"
@@ -158,16 +143,10 @@ class _Program:
         detail = f": {said}" if done.stderr.strip() else "."
         return f"the runner crashed on {self.job.bundle}, with SIG{signal}{detail}\n{advice}"
 
-    def _unexpected(self, output: str) -> EdwardError:
-        return EdwardError(
-            f"on {self.job.bundle}, the runner printed {output}.\n"
-            "Use a runner that was built from this release of EDWARD."
-        )
 
-
-def _translate_here(job: Job, sources: list[str]) -> tuple[list[str], float]:
+def _translate_here(job: Job) -> tuple[list[str], float]:
     translator, began = Translator.load(job.bundle, cache=False), perf_counter()
-    translations = translator.translate_batch(sources, job.direction, job.beam, raw=job.raw)
+    translations = translator.translate_batch(lines_of(job), job.direction, job.beam, raw=job.raw)
     return translations, perf_counter() - began
 
 
