@@ -1,8 +1,10 @@
 """What is particular to Core ML. Nothing here runs on Apple's own engine."""
 
+import gc
 import shutil
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import create_autospec
@@ -307,7 +309,7 @@ def test_a_damaged_package_is_refused(starter, damage, words, monkeypatch, tmp_p
 @pytest.fixture
 def mac(starter, monkeypatch):
     """Stand-ins, with their real signatures, for the two calls that only macOS can answer."""
-    evaluator, compiled = Evaluator(open_package(starter())), []
+    evaluator, compiled, given = Evaluator(open_package(starter())), [], []
 
     def compile_model(package, destination):
         compiled.append(package)
@@ -317,7 +319,13 @@ def mac(starter, monkeypatch):
         assert Path(path).is_dir()
         assert (Path(path).name, units.name) == ("model.mlmodelc", "CPU_AND_GPU")
         program, model = evaluator.open(function), create_autospec(real_model, instance=True)
-        model.predict.side_effect = program.predict
+
+        def predict(data, state=None):
+            assert all(array.dtype != np.float16 for array in data.values())
+            given.extend(map(weakref.ref, data.values()))
+            return program.predict(data, state)
+
+        model.predict = predict  # A mock would keep its arguments alive.
         model.make_state.side_effect = program.make_state
         return model
 
@@ -326,7 +334,7 @@ def mac(starter, monkeypatch):
     monkeypatch.setattr(ct.utils, "compile_model", compiler)
     monkeypatch.setattr(ct.models, "CompiledMLModel", create_autospec(real_model, side_effect=load))
     monkeypatch.setattr(native.platform, "mac_ver", lambda: ("15.1",))
-    return compiled
+    return compiled, given
 
 
 def test_on_macos_it_drives_the_compiled_model(starter, mac, monkeypatch):
@@ -334,7 +342,12 @@ def test_on_macos_it_drives_the_compiled_model(starter, mac, monkeypatch):
     expected = Translator.load(starter().path).translate(text, "de-en", 3)
     monkeypatch.setattr(coreml, "runs_natively", lambda target: True)
     assert Translator.load(starter().path).translate(text, "de-en", 3) == expected
-    assert mac == [str(starter().path / "model.mlpackage")]
+    compiled, given = mac
+    assert compiled == [str(starter().path / "model.mlpackage")]
+    gc.collect()  # The translator is gone, and Core ML may still hold any of its inputs.
+    arrays = [reference() for reference in given]
+    assert all(array is not None for array in arrays)
+    assert len(set(map(id, arrays))) < len(arrays) / 5
     assert load_backend(starter(), 1).name.startswith("Core ML on macOS 15.1")
 
     monkeypatch.setattr(native.platform, "mac_ver", lambda: ("14.7",))
