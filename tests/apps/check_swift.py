@@ -149,8 +149,10 @@ def test_a_core_ml_bundle_runs_as_in_python(swift_test, bundle_for, options, tmp
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its module is found through the xcframework")
-def test_the_pages_five_lines_compile(swift_test, tmp_path):
-    page = (ROOT / "docs/apps.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("target", [None, "native", "onnx", "coreml"])
+def test_the_manuals_and_each_readmes_lines_compile(swift_test, bundle_for, target, tmp_path):
+    file = bundle_for(target=target) / "README.md" if target else ROOT / "docs/apps.md"
+    page = file.read_text(encoding="utf-8")
     (tmp_path / "main.swift").write_text(re.search(r"```swift\n(.*?)```", page, re.DOTALL)[1])
     modules = ["-I", SCRATCH / "release/Modules", "-I", PACKAGE / "Sources/CEdward"]
     run("swiftc", "-typecheck", "-swift-version", "6", *modules, tmp_path / "main.swift")

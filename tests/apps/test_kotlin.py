@@ -27,7 +27,8 @@ AWKWARD = [
 
 # Compiling is slow, so all run in one process: that which has the ExecuTorch bundle.
 pytestmark = pytest.mark.xdist_group("executorch")
-each_target = pytest.mark.parametrize("target", ["native", "onnx", "executorch"])
+TARGETS = ["native", "onnx", "executorch"]
+each_target = pytest.mark.parametrize("target", TARGETS)
 
 
 def run(*command, **options):
@@ -45,13 +46,18 @@ def jni(built, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def scenario(jni, kotlinc, tmp_path_factory):
+def scenario(jni, kotlinc, bundle_for, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kotlin")
     page = (ROOT / "docs/apps.md").read_text(encoding="utf-8")
     lines = re.search(r"```kotlin\n(.*?)```", page, re.DOTALL)[1]
     (folder / "Page.kt").write_text(
         f"import edward.*\nfun fiveLines(assets: android.content.res.AssetManager) {{\n{lines}}}"
     )
+    with (folder / "Page.kt").open("a", encoding="utf-8") as file:
+        for target in TARGETS:
+            readme = (bundle_for(target=target) / "README.md").read_text(encoding="utf-8")
+            lines = re.search(r"```kotlin\n(.*?)```", readme, re.DOTALL)[1]
+            file.write(f"\nfun {target}(assets: android.content.res.AssetManager) {{\n{lines}}}")
     sources = [LIBRARY / "kotlin", Path(__file__).parent / "kotlin", folder / "Page.kt"]
     classes = kotlinc(folder / "classes", sources, jars=[ROOT / "runtimes/rules"])  # A resource.
     java = ["java", "-Xcheck:jni", "-XX:TieredStopAtLevel=1", f"-Djava.library.path={jni.parent}"]
@@ -73,11 +79,11 @@ def answers(scenario, bundle, questions):
         yield json.loads(f"[{ids}]"), translation, "".join(pieces)
 
 
-def apk_of(bundle, folder):
+def apk_of(bundle, folder, name="starter"):
     with ZipFile(folder / "app.apk", "w") as apk:
-        for file in bundle.iterdir():
+        for file in bundle.glob("[!.]*"):  # As Android's packager does.
             method = ZIP_DEFLATED if file.suffix in (".json", ".model") else ZIP_STORED
-            apk.write(file, f"assets/starter/{file.name}", method)
+            apk.write(file, f"assets/{name}/{file.name}", method)
     return folder / "app.apk"
 
 
@@ -132,11 +138,27 @@ def test_the_pages_five_lines_translate(scenario, bundle_for, tmp_path):
     assert "station" in scenario("fiveLines", apk_of(bundle_for(), tmp_path))
 
 
+@each_target
+def test_the_snippet_in_a_bundles_readme_translates(scenario, bundle_for, target, tmp_path):
+    bundle = bundle_for(target=target)
+    first = json.loads((bundle / "golden.jsonl").read_bytes().splitlines()[0])
+    printed = scenario(f"{target}Readme", apk_of(bundle, tmp_path, "bundle"))
+    assert printed == first["translation"] + "\n"
+
+
 def test_apps_get_the_engines_that_the_tests_run():
     pinned = dict(re.findall(r"(\S+)==(\S+)", (ROOT / "constraints.txt").read_text()))
     script = (LIBRARY.parents[1] / "build.gradle.kts").read_text()
     assert f'"{ONNX_COORDINATES}@aar"' in script
     assert f'-DEXECUTORCH_TAG=v{pinned["executorch"]}"' in script
+
+
+def test_the_wrapper_pins_the_gradle_that_the_android_plugin_needs():
+    android = LIBRARY.parents[2]
+    assert 'version "9.2.' in (android / "build.gradle.kts").read_text()
+    pinned = (android / "gradle/wrapper/gradle-wrapper.properties").read_text()
+    assert "/gradle-9.4.1-bin.zip" in pinned and "distributionSha256Sum=" in pinned
+    assert os.access(android / "gradlew", os.X_OK)
 
 
 def test_the_built_library_is_aligned_for_16_kb_pages(jni):

@@ -3,6 +3,8 @@
 A conversion takes long, so the tests share few: the starter in int8, else the tiny model.
 """
 
+import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -152,6 +154,20 @@ def test_the_starter_in_int8_passes_its_gate_and_stores_each_weight_once(
 @each_target_with("int4")
 def test_int4_passes_its_gate(bundle_for, tiny_checkpoint, target):
     assert validate(bundle_for(tiny_checkpoint, 64, target, "int4")).passed
+
+
+@each_target
+def test_its_readme_has_the_lines_for_its_own_platforms(exact, target, capsys, monkeypatch):
+    """tests/apps has the compilers for Kotlin and Swift."""
+    readme = exact.file("README.md").read_text(encoding="utf-8")
+    snippets = dict(re.findall(r"```(\w+)\n(.*?)```", readme, re.DOTALL))
+    apps = {"executorch": ["kotlin"], "coreml": ["swift"], "litert": []}
+    assert list(snippets) == [*apps.get(target, ["kotlin", "swift"]), "python"]
+    first = json.loads(exact.file("golden.jsonl").read_bytes().splitlines()[0])
+    monkeypatch.chdir(exact.path)
+    capsys.readouterr()
+    exec(snippets["python"], {})
+    assert capsys.readouterr().out == Translator.load(".").translate(first["text"], "de-en") + "\n"
 
 
 @each_target

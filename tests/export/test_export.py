@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 from unittest.mock import Mock
 
 import pytest
@@ -16,7 +17,7 @@ from edward_runtime.bundle.bundle import Bundle
 def test_a_bundle_stands_alone_and_reproduces_its_golden_texts(tiny_checkpoint, tmp_path):
     checkpoint = shutil.copytree(tiny_checkpoint, tmp_path / "checkpoint")
     [result] = export(checkpoint, out=tmp_path / "bundle")
-    assert result.bytes == sum(file.stat().st_size for file in result.path.iterdir())
+    assert result.bytes == sum(file.stat().st_size for file in result.path.glob("[!.]*"))
     shutil.rmtree(checkpoint)
     moved = result.path.rename(tmp_path / "moved")
     translator = Translator.load(moved)
@@ -32,6 +33,31 @@ def test_a_bundle_holds_no_sentence_of_the_users_corpus(tiny_checkpoint, toy_cor
         (result.path / name).read_text() for name in ("manifest.json", "README.md")
     ) + "".join(json.loads(line)["text"] for line in (result.path / "golden.jsonl").open())
     assert not any(line in text for line in (toy_corpus / "valid.de").read_text().splitlines())
+
+
+def test_a_bundle_comes_through_git_for_windows_or_names_the_cause(own_bundle, tmp_path):
+    def cloned(name):
+        git = ["git", "-c", "core.autocrlf=true", "-C", own_bundle]
+        for command in (
+            ["init", "-q"],
+            ["add", "-A"],
+            ["checkout-index", "-a", f"--prefix={name}"],
+        ):
+            subprocess.run([*git, *command], check=True)
+        shutil.rmtree(own_bundle / ".git")
+        return (own_bundle / name).rename(tmp_path / name)
+
+    Bundle.open(cloned("whole/"))
+    (own_bundle / ".gitattributes").unlink()
+    Bundle.open(own_bundle)
+    with pytest.raises(EdwardError, match=r"(?s)README.md was given CRLF.*\* -text"):
+        Bundle.open(cloned("spoilt/"))
+
+
+def test_a_users_own_git_rules_are_not_replaced(own_bundle, tiny_checkpoint):
+    (own_bundle / ".gitattributes").write_text("* -text\n*.onnx filter=lfs\n")
+    with pytest.raises(EdwardError, match=r"holds \.gitattributes"):
+        export(tiny_checkpoint, out=own_bundle)
 
 
 def test_exporting_twice_gives_the_same_bytes(tiny_checkpoint, tmp_path):

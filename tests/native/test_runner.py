@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from hashlib import sha256
 
 import msgspec
 import pytest
@@ -45,6 +46,14 @@ def test_text_is_read_by_its_mark_or_else_its_named_encoding(saved_as, ending, n
     done = run(*command, "--encoding", named, stdin=saved)
     assert done.stdout == run(*command, stdin=text.encode()).stdout
     assert done.stdout.count(b"\n") == 20_003
+
+
+@pytest.mark.parametrize("name", ["README.md", "manifest.json"])
+def test_crlf_endings_from_git_are_named(run, own_bundle, name):
+    pinned = sha256((own_bundle / "manifest.json").read_bytes()).hexdigest()
+    (own_bundle / name).write_bytes((own_bundle / name).read_bytes().replace(b"\n", b"\r\n"))
+    done = run(own_bundle, "--sha256", pinned)
+    assert done.returncode == 2 and f"{name} was given CRLF".encode() in done.stderr
 
 
 def test_a_closed_stdin_is_refused(built):

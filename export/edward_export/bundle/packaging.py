@@ -41,6 +41,9 @@ from edward_runtime.translator import Translator
 
 _LEAST_RUNTIME = "0.2.0"
 _TEXT_RULES_FILE = "text.json"
+# Not in the manifest, since Android's packager and many hosts leave out such a name.
+_GIT_FILE = ".gitattributes"
+_KEEP_ENDINGS = b"* -text\n"
 _GOLDEN_SENTENCES = 4
 # Packaged texts for any language. They show whether an app agrees on awkward input.
 _GOLDEN_TEXTS = (
@@ -52,9 +55,12 @@ _GOLDEN_TEXTS = (
 
 def own_files(folder: Path) -> Set[str]:
     try:
-        return {MANIFEST_FILE, *(name.partition("/")[0] for name in read_manifest(folder).files)}
+        listed = (name.partition("/")[0] for name in read_manifest(folder).files)
     except EdwardError:
         return set()
+    git = folder / _GIT_FILE  # It is the user's once it says more.
+    is_ours = git.is_file() and git.read_bytes().split() == _KEEP_ENDINGS.split()
+    return {MANIFEST_FILE, *listed, *[_GIT_FILE] * is_ours}
 
 
 def package(
@@ -121,13 +127,15 @@ def write_documents(bundle: Bundle, validation: Validation | None) -> Bundle:
     manifest = msgspec.structs.replace(bundle.manifest, validation=validation)
     golden = msgspec.json.Encoder().encode_lines(list(_golden(bundle)))
     (bundle.path / "golden.jsonl").write_bytes(golden)
-    (bundle.path / "README.md").write_text(bundle_readme(manifest), encoding="utf-8")
+    (bundle.path / "README.md").write_bytes(bundle_readme(manifest).encode())
+    (bundle.path / _GIT_FILE).write_bytes(_KEEP_ENDINGS)  # Else git would spoil the hashes.
     return seal(bundle.path, manifest)
 
 
 def seal(folder: Path, manifest: Manifest) -> Bundle:
     """Write `manifest` with the size and hash of every file that is in the folder now."""
-    paths = sorted(p for p in folder.rglob("*") if p.is_file() and p != folder / MANIFEST_FILE)
+    unlisted = (folder / MANIFEST_FILE, folder / _GIT_FILE)
+    paths = sorted(path for path in folder.rglob("*") if path.is_file() and path not in unlisted)
     files = {path.relative_to(folder).as_posix(): describe_file(path) for path in paths}
     sealed = msgspec.structs.replace(manifest, files=files)
     (folder / MANIFEST_FILE).write_bytes(format_document(sealed))

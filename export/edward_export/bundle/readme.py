@@ -1,10 +1,21 @@
 """The README that travels inside a bundle."""
 
+import json
 import re
+from collections.abc import Iterator
 
+from edward.data.samples import sample_sentences
 from edward.evaluate.significance import FEW_SENTENCES
 from edward.inspect import describe_cuts
 from edward_runtime.bundle.manifest import Manifest, Validation
+from edward_runtime.directions import languages_of
+
+_ANDROID = {
+    "native": "",
+    "onnx": " and `edward.backend=onnx` in `gradle.properties`",
+    "executorch": " and `edward.backend=executorch` in `gradle.properties`",
+}
+_APPLE = {"native": "", "onnx": " built with ONNX Runtime", "coreml": ""}
 
 
 def bundle_readme(manifest: Manifest) -> str:
@@ -21,13 +32,7 @@ An EDWARD translation model for {_as_text(", ".join(manifest.directions))}, with
 {variant.total_parameters:,} parameters{routing}.{made}
 It needs {engine.name} {engine.least_version} or later, and no file outside this folder.
 
-```python
-from edward_runtime import Translator
-
-translator = Translator.load("path/to/this/folder")
-print(translator.translate(text, direction={manifest.directions[0]!r}))
-```
-
+{"".join(_snippets(manifest))}\
 `manifest.json` describes each graph's inputs and outputs. `golden.jsonl` has texts with their
 token ids and translations, to check an integration against.
 
@@ -38,6 +43,50 @@ token ids and translations, to check an integration against.
 ## Licence and credits
 
 {_paragraphs(terms, *manifest.credits)}
+"""
+
+
+def _snippets(manifest: Manifest) -> Iterator[str]:
+    """One for each platform that has a runtime for its target."""
+    target, first = manifest.target, manifest.directions[0]
+    sample = next(iter(sample_sentences(languages_of(first)[0])), "1, 2, 3")
+    text, direction = (json.dumps(each, ensure_ascii=False) for each in (sample, first))
+    if target in _ANDROID:
+        yield f"""\
+On Android, with EDWARD's Kotlin library{_ANDROID[target]}, put this folder in the app's assets \
+as `bundle`. Off the main thread:
+
+```kotlin
+edward.Translator.load(edward.AssetBundle(assets, "bundle")).use {{ translator ->
+    println(translator.translate({text}, {direction}))
+}}
+```
+
+"""
+    if target in _APPLE:
+        yield f"""\
+On iOS and macOS, with EDWARD's Swift package{_APPLE[target]}, add the zip that an export with \
+`--archive` writes to the app, as `bundle.zip`:
+
+```swift
+import Edward
+import Foundation
+
+let archive = Bundle.main.url(forResource: "bundle", withExtension: "zip")!
+print(try Translator(bundle: archive).translate({text}, direction: {direction}))
+```
+
+"""
+    extra = "" if target == "native" else f" and its extra `{target}`"
+    yield f"""\
+In Python, with `edward-runtime`{extra}, from inside this folder:
+
+```python
+from edward_runtime import Translator
+
+print(Translator.load(".").translate({text}, direction={direction}))
+```
+
 """
 
 

@@ -21,6 +21,13 @@ inline Error damaged(const std::string &bundle, const std::string &cause) {
             "the bundle " + bundle + " is damaged: " + cause + ".\nCopy or export it again."};
 }
 
+inline Error given_crlf(const std::string &bundle, const std::string &file) {
+    return {EDWARD_DAMAGED, "the bundle " + bundle + " is damaged: " + file +
+                                " was given CRLF line endings, as git does on Windows.\nPut `* -text` "
+                                "in a .gitattributes in its folder, and then check it out, copy or "
+                                "export it again."};
+}
+
 inline Error cancelled() { return {EDWARD_CANCELLED, "the translation was cancelled."}; }
 
 }  // namespace edward

@@ -48,6 +48,12 @@ class Scenarios(private val bundle: File) {
 
     fun fiveLines() = fiveLines(AssetManager(bundle))
 
+    fun nativeReadme() = native(AssetManager(bundle))
+
+    fun onnxReadme() = onnx(AssetManager(bundle))
+
+    fun executorchReadme() = executorch(AssetManager(bundle))
+
     fun assetsAreMappedUnlessCompressed() {
         val assets = AssetManager(bundle)
         val loaded = Translator.load(AssetBundle(assets, "starter/"))

@@ -19,6 +19,12 @@ std::string sha256_of(const Blob &blob) {
     return hash.finish();
 }
 
+bool gained_returns(std::string_view content, uint64_t promised) {
+    if (content.size() <= promised) return false;
+    for (size_t at = 0; (at = content.find("\r\n", at)) != content.npos; ++at) ++promised;
+    return content.size() == promised;
+}
+
 }  // namespace
 
 Bundle::Bundle(std::string name, std::unique_ptr<Files> files, const char *manifest_sha256)
@@ -36,6 +42,7 @@ void Bundle::verify(const std::function<void()> &meanwhile) const {
     const auto check = [this](const std::string &file, const Blob &blob) {
         const Manifest::File &promised = manifest_.files.at(file);
         if (blob.bytes().size() != promised.bytes || sha256_of(blob) != promised.sha256) {
+            if (gained_returns(blob.bytes(), promised.bytes)) throw given_crlf(name_, file);
             throw damaged(file + " does not have the size and hash in its manifest");
         }
     };

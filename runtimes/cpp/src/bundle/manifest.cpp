@@ -129,6 +129,7 @@ void require_hash(std::string_view content, const std::string &bundle, const cha
     hash.add(content);
     const std::string found = hash.finish();
     if (strcasecmp(found.c_str(), expected) == 0) return;
+    if (content.find("\r\n") != content.npos) throw given_crlf(bundle, kManifestFile);
     throw Error(EDWARD_DAMAGED, bundle + " is not the expected bundle: its manifest's SHA-256 is " +
                                     found + ", not " + expected + ".\nDownload it again.");
 }

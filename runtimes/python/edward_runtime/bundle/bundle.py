@@ -36,6 +36,12 @@ class Bundle:
             if not file.is_file():
                 raise bundle.damaged(f"{name} is missing")
             if file.stat().st_size != promised.bytes or describe_file(file) != promised:
+                if _gained_returns(file, promised):
+                    raise EdwardError(
+                        f"the bundle {path} is damaged: {name} was given CRLF line endings, as "
+                        "git does on Windows.\nPut `* -text` in a .gitattributes in its folder, "
+                        "and then check it out, copy or export it again."
+                    )
                 raise bundle.damaged(f"{name} does not have the size and hash in its manifest")
         return bundle
 
@@ -79,6 +85,11 @@ def require_version(bundle: Path, package: str, installed: str, least: str) -> N
             f"{bundle} needs {package} {least} or later, but this is {installed}.\n"
             f"Upgrade {package}."
         )
+
+
+def _gained_returns(file: Path, promised: File) -> bool:
+    gained = file.stat().st_size - promised.bytes
+    return 0 < gained <= promised.bytes and file.read_bytes().count(b"\r\n") == gained
 
 
 def _inside(folder: Path, name: str) -> Path:
