@@ -1,15 +1,17 @@
 """`edward corpus`, as a function."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
-from edward.data.prepare.cleaning import Cleaner, describe_dropped, estimate_tokens
+from edward.data.prepare.cleaning import Cleaner, cleaned, describe_dropped, estimate_tokens
 from edward.data.prepare.overlap import HeldOut
+from edward.data.prepare.rules import CleanConfig, rules_from
 from edward.data.read.corpus import (
     Corpus,
     Layout,
@@ -19,11 +21,14 @@ from edward.data.read.corpus import (
     open_corpus,
     shared_directions,
 )
+from edward.data.read.discovery import SPLITS
 from edward.data.read.dropped import Dropped
 from edward.data.read.languages import spell_direction
+from edward.lists import refuse_empty_names
 from edward.model.config import ModelConfig
 from edward.progress import SILENT, Progress
 from edward.store.atomic import open_output
+from edward.store.json_lines import check_json_lines, is_device
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 
@@ -41,6 +46,8 @@ class CorpusReport:
     splits: dict[str, int]
     """The pairs in each of train, valid, test and held-out."""
     preview: list[Pair]
+    outputs: dict[str, Path]
+    """The file of each split that was written."""
 
 
 def corpus(
@@ -48,49 +55,75 @@ def corpus(
     *,
     direction: str | None = None,
     layout: Layout | None = None,
+    settings: Mapping[str, object] | None = None,
     output: str | Path | None = None,
+    dropped: str | Path | None = None,
     progress: Progress = SILENT,
 ) -> CorpusReport:
-    """Count a corpus's pairs, and write them to `output` as JSON Lines.
+    """Count a corpus's pairs. Write those that are kept to `output`, and the rest to `dropped`.
 
     Text to train on is cleaned as training does it. A valid or test set is left as it is.
     """
-    asked = [spell_direction(direction)] if direction else []
+    refuse_empty_names(output, dropped)
+    rules, asked = rules_from(settings or {}), [spell_direction(direction)] if direction else []
     opened = open_corpus(location, layout, asked, progress)
     [direction] = shared_directions(opened, asked) if asked else [_only_direction(opened)]
-    if output is not None:
-        _check_output(Path(output), opened, progress)
-    languages, preview = languages_of(direction), list[Pair]()
-    dropped, splits = Dropped(), Counter[str]()
-    with nullcontext() if output is None else open_output(Path(output)) as file:
-        for number, (split, pair) in enumerate(_kept(opened, direction, dropped), start=1):
+    outputs = {} if output is None else _outputs(Path(output), opened)
+    inputs = [file.path for part in opened.splits.values() for file in part.files]
+    for path in outputs.values():
+        check_json_lines(path, "output", inputs)
+    if dropped is not None:
+        check_json_lines(Path(dropped), "dropped", [*inputs, *outputs.values()])
+
+    preview, splits = list[Pair](), Counter[str]()
+    with ExitStack() as stack:
+        files = {split: stack.enter_context(open_output(path)) for split, path in outputs.items()}
+        listing = None if dropped is None else stack.enter_context(open_output(Path(dropped)))
+        account = _Listed(listing, direction) if listing else Dropped()
+        kept = _kept(opened, direction, rules, account, progress)
+        for number, (split, pair) in enumerate(kept, start=1):
             splits[split] += 1
             if number <= _PREVIEW_PAIRS:
                 preview.append(pair)
             if number % 20_000 == 0:
                 progress.status(f"Counting {opened.name}: {number:,} pairs")
-            if file:
-                row = {"translation": dict(zip(languages, pair, strict=True))}
-                file.write(msgspec.json.encode(row) + b"\n")
+            if files:
+                files["train" if split == "held-out" else split].write(_line(pair, direction))
         if not splits:
             raise EdwardError(
                 f"{opened.name} has no usable {direction} pairs; dropped: "
-                f"{describe_dropped(dropped)}.\nCheck that it is the corpus."
+                f"{describe_dropped(account)}.\nCheck that it is the corpus."
             )
-    return CorpusReport(direction, splits.total(), dict(dropped), dict(splits), preview)
+    return CorpusReport(direction, splits.total(), dict(account), dict(splits), preview, outputs)
 
 
-def _kept(opened: Corpus, direction: str, dropped: Dropped) -> Iterator[tuple[str, Pair]]:
+class _Listed(Dropped):
+    def __init__(self, file: IO[bytes], direction: str) -> None:
+        super().__init__()
+        self._file, self._direction = file, direction
+
+    def add(self, reason: str, pair: Pair) -> None:
+        super().add(reason, pair)
+        self._file.write(_line(pair, self._direction, reason=reason))
+
+
+def _line(pair: Pair, direction: str, **more: str) -> bytes:
+    translation = dict(zip(languages_of(direction), pair, strict=True))
+    return msgspec.json.encode({"translation": translation, **more}) + b"\n"
+
+
+def _kept(
+    opened: Corpus, direction: str, rules: CleanConfig, dropped: Dropped, progress: Progress
+) -> Iterator[tuple[str, Pair]]:
     for split in opened.splits:
-        pairs = opened.pairs(split, direction, dropped)
-        if opened.named_as or split in ("valid", "test"):
-            yield from ((split or "test", pair) for pair in pairs)
+        if (name := split or opened.named_as) in ("valid", "test"):
+            yield from ((name, pair) for pair in opened.pairs(split, direction, dropped))
             continue
         has_valid, side = opened.has("valid"), deciding_side(direction)
         validation = opened.pairs("valid", direction) if has_valid else ()
-        pairs = HeldOut(validation, opened.test_pairs(direction)).others(pairs, dropped)
-        cleaner = Cleaner(ModelConfig().max_length, dropped)
-        for pair in pairs:
+        pairs = cleaned(opened, rules, progress).pairs(split, direction, dropped)
+        cleaner = Cleaner(ModelConfig().max_length, dropped, rules)
+        for pair in HeldOut(validation, opened.test_pairs(direction)).others(pairs, dropped):
             if cleaner.keeps(pair, map(estimate_tokens, pair)):
                 yield "held-out" if not has_valid and is_held_out(pair[side]) else "train", pair
 
@@ -104,12 +137,21 @@ def _only_direction(opened: Corpus) -> str:
     return opened.directions[0]
 
 
-def _check_output(output: Path, opened: Corpus, progress: Progress) -> None:
-    inputs = [file.path for part in opened.splits.values() for file in part.files]
-    if output.exists() and any(map(output.samefile, inputs)):
-        raise EdwardError(f"{output} is the corpus itself.\nChoose another `output`.")
-    is_device = output.exists() and not (output.is_file() or output.is_dir())
-    if output.suffix.lower() not in (".jsonl", ".ndjson", ".json") and not is_device:
-        raise EdwardError(f"{output} would hold JSON Lines.\nGive a name that ends in .jsonl.")
-    if len(opened.splits) > 1:
-        progress.note(f"{output} gets all splits together. To keep them apart, convert each alone.")
+def _outputs(output: Path, opened: Corpus) -> dict[str, Path]:
+    """A folder gets a file for each split. A file gets the first, and the others beside it."""
+    first, *others = splits = [split or opened.named_as or "train" for split in opened.splits]
+    if is_device(output) and others:
+        raise EdwardError(f"{output} would get all splits together.\nGive a folder as `output`.")
+    if output.is_dir() or not (output.suffix or output.exists()):
+        files = {split: output / f"{split}.jsonl" for split in splits}
+        for other in output.glob("*"):
+            if other.name.partition(".")[0] in SPLITS and other not in files.values():
+                raise EdwardError(
+                    f"{other} would be taken for a part of the new corpus.\n"
+                    "Choose another `output`."
+                )
+        return files
+    if first != "train" and others:
+        first, others = "", splits
+    beside = {split: output.with_suffix(f".{split}{output.suffix}") for split in others}
+    return ({first: output} if first else {}) | beside

@@ -47,7 +47,9 @@ class FlagNames:
         if flag is None or isinstance(value, bool):
             return flag
         if isinstance(value, dict):
-            words = [f"{key}={setting}" for key, setting in value.items()]
+            words = [
+                f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in value.items()
+            ]
         else:
             words = [",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)]
         return " ".join(f"{flag} {shlex.quote(word)}" for word in words)

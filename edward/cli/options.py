@@ -56,5 +56,20 @@ def number(text: str) -> float:
         raise BadParameter(f"{text!r} is not a number") from None
 
 
+def setting(text: str) -> tuple[str, object]:
+    import tomllib
+
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise BadParameter(f"{text!r} is not KEY=VALUE")
+    # TOML, but a shell user may leave out a list's brackets and a word's quotes.
+    for spelling in (value, f"[{value}]"):
+        try:
+            return key.strip(), tomllib.loads(f"value = {spelling}")["value"]
+        except tomllib.TOMLDecodeError:
+            continue
+    return key.strip(), value
+
+
 def _joined(value: list[list[object]] | None) -> list[object]:
     return [item for items in value or () for item in items]

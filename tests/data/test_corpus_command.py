@@ -8,7 +8,7 @@ import pytest
 
 from edward.corpus import corpus
 
-MESSY = "German;English\nJa;Yes\nJa;Yes\nNein;\n007;1e3\nHm;" + "word " * 30 + "\nA\x1b[2J;B\n"
+MESSY = "German;English\nJa;Yes\nJa;Yes\nNein;\n007;7e0\nHm;" + "word " * 30 + "\nA\x1b[2J;B\n"
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_pairs_are_counted_and_converted(edward, write, tmp_path):
 
 def test_the_preview_shows_text_as_text(edward, write):
     out = edward("corpus", write("c.csv", MESSY)).out
-    assert ["007", "1e3"] in [line.split() for line in out.splitlines()]
+    assert ["007", "7e0"] in [line.split() for line in out.splitlines()]
     assert "\x1b" not in out
     assert "3 pairs" in out
 

@@ -1,6 +1,6 @@
 from edward.cli.command import Command, Outcome
 from edward.cli.console import Console
-from edward.cli.options import argument, option
+from edward.cli.options import argument, option, setting
 from edward.cli.shared_flags import LayoutFlags
 from edward.cli.tables import table
 
@@ -8,19 +8,21 @@ _PREVIEW_CHARACTERS = 48
 
 
 class Corpus(LayoutFlags, Command):
-    """Preview, count and convert a corpus."""
+    """Preview, clean and convert a corpus."""
 
     location: str = argument("CORPUS", "a folder, a prefix, or a file with both languages")
     direction: str = option("--direction D", "such as de-en (default: its two languages)")
-    output: str = option("--output FILE.jsonl", "write the pairs that are kept")
+    settings: list[str] = option("--set KEY=VALUE", "turn a rule off: clean.copy=false", setting)
+    output: str = option("--output PATH", "write the kept pairs, by split: a .jsonl or a folder")
+    dropped: str = option("--dropped FILE.jsonl", "write the other pairs, each with its reason")
 
     def run(self, console: Console) -> Outcome:
         from edward.corpus import corpus
         from edward.data.prepare.cleaning import describe_dropped
 
-        report = corpus(
-            self.location, **self.keywords(Corpus), layout=self.layout, progress=console
-        )
+        options = self.keywords(Corpus)
+        options["settings"] = dict(options.get("settings", ()))
+        report = corpus(self.location, **options, layout=self.layout, progress=console)
         rows = [[_shortened(text) for text in pair] for pair in report.preview]
         splits = ", ".join(f"{count:,} {split}" for split, count in report.splits.items())
         lines = [
@@ -28,8 +30,10 @@ class Corpus(LayoutFlags, Command):
             "",
             f"{report.pairs:,} pairs: {splits}. Dropped: {describe_dropped(report.dropped)}.",
         ]
-        if self.output:
-            lines.append(f"Written to {self.output}.")
+        if report.outputs:
+            lines.append(f"Written to {', '.join(map(str, report.outputs.values()))}.")
+        if self.dropped:
+            lines.append(f"What is dropped is in {self.dropped}.")
         return Outcome(report, "\n".join(lines))
 
 

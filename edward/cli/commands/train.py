@@ -1,28 +1,11 @@
 import os
 
-from typer import BadParameter
-
 from edward.cli.command import BAD_INPUT, INTERRUPTED, Command, Outcome
 from edward.cli.console import Console, silence
-from edward.cli.options import argument, listing, number, option, paths, positive, switch
+from edward.cli.options import argument, listing, number, option, paths, positive, setting, switch
 from edward.cli.shared_flags import LayoutFlags
 from edward.cli.tables import table
 from edward_runtime.errors import EdwardError
-
-
-def _setting(text: str) -> tuple[str, object]:
-    import tomllib
-
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise BadParameter(f"{text!r} is not KEY=VALUE")
-    # TOML, but a shell user may leave out a list's brackets and a word's quotes.
-    for spelling in (value, f"[{value}]"):
-        try:
-            return key.strip(), tomllib.loads(f"value = {spelling}")["value"]
-        except tomllib.TOMLDecodeError:
-            continue
-    return key.strip(), value
 
 
 class Train(LayoutFlags, Command):
@@ -37,7 +20,7 @@ class Train(LayoutFlags, Command):
         "tiny, starter (default), phone, paper, finetune, repair; base, big, switch, gshard",
     )
     config: str = option("--config FILE.toml", "settings that override the preset")
-    settings: list[str] = option("--set KEY=VALUE", "override one: train.steps=20", _setting)
+    settings: list[str] = option("--set KEY=VALUE", "override one: train.steps=20", setting)
     init: str = option("--init CHECKPOINT", "fine-tune this checkpoint, or 'starter'")
     teachers: list[str] = paths(
         "--teacher MODEL,…",

@@ -2,41 +2,62 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from hashlib import blake2b
 
-from msgspec import Struct
-
-from edward.data.read.corpus import Corpus, Pair
+from edward.data.prepare.faults import FAULTS, Rows, find_faults
+from edward.data.prepare.rules import ALL_RULES, FIRST_RULES, CleanConfig
+from edward.data.read.corpus import Corpus, Pair, Split
 from edward.data.read.dropped import Dropped
+from edward.data.read.formats.aligned import AlignedFiles
 from edward.progress import Progress
+
+__all__ = ["FIRST_RULES", "CleanConfig", "Cleaner", "cleaned"]
 
 _IDEOGRAPH_OR_SYLLABLE = re.compile("[\u2e80-\ud7ff]")
 
 
-class CleanConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Each rule has the name of the reason for which it drops a pair, or refuses a corpus."""
-
-    copy: bool = True
-    wrong_language: bool = True
-    mojibake: bool = True
-    numbers: bool = True
-    misaligned: bool = True
-    unequal: bool = True
-    duplicate: bool = True
-    shifted: bool = True
-    swapped: bool = True
-
-
-ALL_RULES = CleanConfig()
-FIRST_RULES = CleanConfig(
-    **{rule: rule in ("unequal", "duplicate") for rule in CleanConfig.__struct_fields__}
-)
-"""Those of a run that stored none."""
-
-
 def cleaned(corpus: Corpus, config: CleanConfig, progress: Progress) -> Corpus:
-    return corpus
+    """The same, but that its text to train on leaves out the pairs that have a fault.
+
+    They are found at the first reading, which refuses a corpus that is shifted or swapped.
+    """
+    split = None if None in corpus.splits else "train"
+    if split not in corpus.splits or config == FIRST_RULES:
+        return corpus
+    own = _CleanedSplit(corpus.name, corpus.splits[split], config, progress)
+    return replace(corpus, splits={**corpus.splits, split: own})
+
+
+class _CleanedSplit:
+    def __init__(self, name: str, split: Split, config: CleanConfig, progress: Progress) -> None:
+        self._name, self._split, self._config, self._progress = name, split, config, progress
+        self.files, self.languages = split.files, split.languages
+        self.language_pairs = split.language_pairs
+        self._faults: dict[tuple[str, str], bytearray] = {}
+
+    def pairs(self, source: str, target: str, dropped: Dropped) -> Iterator[Pair]:
+        faults = self._found(source, target)
+        for pair, fault in zip(self._split.pairs(source, target, dropped), faults, strict=True):
+            if reason := FAULTS[fault]:
+                dropped.add(reason, pair)
+            else:
+                yield pair
+
+    def _found(self, source: str, target: str) -> bytearray:
+        """In one order of the two languages, so that both directions lose the same pairs."""
+        languages = min(source, target), max(source, target)
+
+        def read() -> Iterator[Pair]:
+            pairs = self._split.pairs(source, target, Dropped())
+            return pairs if source < target else ((b, a) for a, b in pairs)
+
+        if languages not in self._faults:
+            unit = "line" if isinstance(self._split, AlignedFiles) else "pair"
+            rows = Rows(self._name, languages, read, unit)
+            self._faults[languages] = find_faults(rows, self._config, self._progress)
+        return self._faults[languages]
 
 
 class Cleaner:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from math import exp
 from zlib import crc32
 
@@ -42,12 +42,18 @@ def detect(text: str, expected: Iterable[str] = ()) -> str | None:
 
 def plausibility(text: str, language: str) -> float:
     """From 1, if nothing speaks against the text being in `language`, down to 0."""
-    points, language = _detector().points(text), _as_detected(language)
-    if language not in points:
-        return 1.0
-    return exp(min(0, points[language] + _HEAD_START - max(points.values())) / _DOUBT)
+    [lead] = leads(text, [language])
+    return exp(min(0, (lead or 0) + _HEAD_START) / _DOUBT)
 
 
+def leads(text: str, languages: Iterable[str]) -> list[int | None]:
+    """Each one's points less the best language's. None for one that the detector lacks."""
+    points = _detector().points(text)
+    best = max(points.values())
+    return [points[own] - best if own in points else None for own in map(_as_detected, languages)]
+
+
+@lru_cache(maxsize=256)
 def _as_detected(tag: str) -> str:
     language = parse_tag(tag).language
     return table("detected_as").get(language, language)

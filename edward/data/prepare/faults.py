@@ -1,0 +1,203 @@
+"""What is wrong with each row of a corpus, as far as there is evidence."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from random import Random
+
+import regex
+from ftfy import fix_encoding
+
+from edward.data.prepare.alignment import (
+    LONGEST_TEXT,
+    PAIRS_AT_A_TIME,
+    SAMPLE_PAIRS,
+    Alignment,
+)
+from edward.data.prepare.figures import numbers_disagree
+from edward.data.prepare.rules import CleanConfig
+from edward.data.prepare.slips import Outline, Slip
+from edward.data.prepare.vocabulary import uniform_sample
+from edward.data.read.formats.record import Pair
+from edward.data.read.varieties import UNSPACED, is_same_language
+from edward.progress import Progress
+from edward_runtime.detection import leads
+from edward_runtime.errors import EdwardError
+
+FAULTS = (None, "empty", "mojibake", "copy", "wrong_language", "numbers", "misaligned")
+
+# In the detector's points: a lead that casts doubt, one that condemns, and what alignment adds.
+_DOUBT, _VERDICT, _FOR_EACH_SCORE = 60, 150, 60
+_COPIED_SHARE = 0.8
+_TELLING_PAIRS = 200
+_WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]++|{UNSPACED}", regex.VERSION1)
+_UNSPACED = regex.compile(UNSPACED)
+_CODE = regex.compile(
+    r"\{[^{}]*+\}|<[^<>]*+>|\[[^][]*+\]|(?<!\S)(?=-|\S*(?:[%$@/\\_=]|[a-z]\.[a-z]))\S++"
+)
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W{0,3}$")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A corpus's text to train on, in two languages."""
+
+    name: str
+    languages: tuple[str, str]
+    read: Callable[[], Iterator[Pair]]
+    unit: str
+    """What the user would call a row: a line, or a pair."""
+
+
+def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytearray:
+    """Each row's place in `FAULTS`. It reads them twice, and refuses them if they have slipped."""
+    survey = _Survey(rows, config, progress)
+    _refuse_slips(rows, survey.outline, config)
+    alignment = Alignment(survey.sample)
+    if config.misaligned and not alignment.has_evidence and len(survey.sample) >= _TELLING_PAIRS:
+        progress.note(
+            f"The pairs of {rows.name} match hardly better than random ones, so none is dropped "
+            "as misaligned. Check that they are translations."
+        )
+
+    def final(pair: Pair, fault: str | None, doubt: int, score: float) -> str | None:
+        if fault == "copy":
+            return fault if config.copy and _needs_translating(pair, alignment) else None
+        if fault not in (None, "numbers"):
+            return fault
+        # Names and terms mislead the detector, but then the two sides match well.
+        if doubt > _VERDICT + _FOR_EACH_SCORE * max(score, 0):
+            return "wrong_language"
+        return "misaligned" if config.misaligned and score < alignment.least_score else fault
+
+    faults, stream, start = survey.faults, rows.read(), 0
+    while pairs := list(islice(stream, PAIRS_AT_A_TIME)):
+        progress.status(f"Cleaning {rows.name}", start / len(faults))
+        scored = zip(pairs, alignment.scores(pairs), strict=True)
+        for row, (pair, score) in enumerate(scored, start):
+            faults[row] = FAULTS.index(final(pair, FAULTS[faults[row]], survey.doubt(row), score))
+        start += len(pairs)
+    if (count := len(faults) - faults.count(0)) > max(len(faults) / 10, 20):
+        progress.note(
+            f"{count / len(faults):.0%} of {rows.name} is faulty. `corpus(dropped='FILE.jsonl')` "
+            "lists what is dropped, and a setting such as clean.numbers turns a rule off."
+        )
+    return faults
+
+
+class _Survey:
+    """The first reading: what each row shows by itself, and a sample of those that seem good."""
+
+    def __init__(self, rows: Rows, config: CleanConfig, progress: Progress) -> None:
+        self._rows, self._config, self._progress = rows, config, progress
+        self.faults, self.outline = bytearray(), Outline()
+        self._doubts, self._confirmed = [array("H"), array("H")], [0, 0]
+        self._is_one_language = is_same_language(*rows.languages)
+        plain = uniform_sample(self._plain_rows(), SAMPLE_PAIRS)
+        self._judged = [self._doubts[s] for s in (0, 1) if config.wrong_language and self._knows(s)]
+        self.sample = [pair for row, pair in plain if self.doubt(row) <= _DOUBT]
+        Random(0).shuffle(self.sample)
+
+    def doubt(self, row: int) -> int:
+        """By how many of the detector's points a side's language trails the likeliest."""
+        return max((doubts[row] for doubts in self._judged), default=0)
+
+    def _plain_rows(self) -> Iterator[tuple[int, Pair]]:
+        for row, pair in enumerate(self._rows.read()):
+            if row % 5000 == 0:
+                self._progress.status(f"Checking {self._rows.name}: {row:,} pairs")
+            fault = self._fault(pair)
+            self.faults.append(FAULTS.index(fault))
+            self._detect(pair, fault)
+            if not fault and max(map(len, pair)) <= LONGEST_TEXT:
+                yield row, pair
+
+    def _fault(self, pair: Pair) -> str | None:
+        if not all(map(str.strip, pair)):
+            return "empty"
+        if self._config.mojibake and any(map(_is_garbled, pair)):
+            return "mojibake"
+        if self._config.numbers and numbers_disagree(*pair):
+            return "numbers"
+        first, second = (set(_WORD.findall(text[:LONGEST_TEXT].casefold())) for text in pair)
+        is_copy = len(first & second) >= _COPIED_SHARE * max(len(first), len(second))
+        return "copy" if is_copy and not self._is_one_language else None
+
+    def _detect(self, pair: Pair, fault: str | None) -> None:
+        is_asked = (self._config.wrong_language or self._config.swapped) and fault != "copy"
+        by_side = [leads(text, self._rows.languages) if is_asked else [None] * 2 for text in pair]
+        margins = []
+        for side in (0, 1):
+            here, across = by_side[side][side], by_side[1 - side][side]
+            is_doubted = here and _is_prose(_words(pair[side]))
+            self._doubts[side].append(min(-here, 0xFFFF) if here and is_doubted else 0)
+            if here is not None and across is not None:
+                self._confirmed[side] += here == 0 > across
+                margins.append(here - across)
+        is_swapped, is_right = max(margins or [0]) < -_DOUBT, min(margins or [0]) > _DOUBT
+        self.outline.add(pair, is_swapped - is_right)
+
+    def _knows(self, side: int) -> bool:
+        """Not if the detector mostly errs, as it does on another script or a dialect."""
+        doubted = sum(doubt > _DOUBT for doubt in self._doubts[side])
+        if doubted > max(self._confirmed[side], _TELLING_PAIRS / 10) and not self.outline.swap():
+            language = self._rows.languages[side]
+            self._progress.note(
+                f"Most of the {language} text of {self._rows.name} does not look like {language}, "
+                "so none is dropped for its language. Check that it is named rightly."
+            )
+        return doubted <= self._confirmed[side]
+
+
+def _is_garbled(text: str) -> bool:
+    return "\ufffd" in text or fix_encoding(text[:LONGEST_TEXT]) != text[:LONGEST_TEXT]
+
+
+def _words(text: str) -> list[str]:
+    """Without placeholders, tags, paths, options and initials."""
+    text = _CODE.sub(" ", text[:LONGEST_TEXT])
+    words = _WORD.findall(text.lower() if text.isupper() else text)
+    return [word for word in words if len(word) > 1 or not word.isupper()]
+
+
+def _is_prose(words: list[str]) -> bool:
+    """One word or a row of names belongs to no language, nor do a few ideographs."""
+    size = sum(0.25 if _UNSPACED.match(word) else 1 for word in words)
+    return size >= 2 and any(word == word.lower() for word in words)
+
+
+def _needs_translating(pair: Pair, alignment: Alignment) -> bool:
+    """Whether what both sides share is prose. "OK", a name, an address or a command is not."""
+    shared = set(_words(pair[1].casefold()))
+    words = [word for word in _words(pair[0]) if word.casefold() in shared]
+    evidence = 0.5 * bool(_SENTENCE_END.search(pair[0][-9:]))
+    for place, word in enumerate(words):
+        is_translated, is_plain = alignment.is_translated(word), word == word.lower()
+        if is_translated is None:
+            evidence += 0.5 * is_plain
+        elif is_translated:
+            evidence += 1 if is_plain or not place else 0.5
+    return len(words) > 1 and evidence >= max(1.5, len(words) * 0.4)
+
+
+def _refuse_slips(rows: Rows, outline: Outline, config: CleanConfig) -> None:
+    def place(slip: Slip) -> str:
+        texts = next(islice(rows.read(), slip.row, None))
+        quoted = " and ".join(repr(text[:60] + "…" * (len(text) > 60)) for text in texts)
+        return f"near {rows.unit} {slip.row + 1:,}, which has {quoted}"
+
+    first, second = rows.languages
+    if config.swapped and (slip := outline.swap()):
+        raise EdwardError(
+            f"{rows.name} is swapped: its {first} text is in {second}, and the reverse, from "
+            f"{place(slip)}.\nExchange the two sides, or go on with "
+            "`settings={'clean.swapped': False}`."
+        )
+    if config.shifted and (slip := outline.shift()):
+        gap = f"{abs(slip.offset)} {rows.unit}{'s' * (abs(slip.offset) > 1)}"
+        raise EdwardError(
+            f"{rows.name} is shifted: its {second} text comes {gap}"
+            f" too {'late' if slip.offset > 0 else 'early'}, from {place(slip)}.\nLook there for "
+            "a lost or split line, or go on with `settings={'clean.shifted': False}`."
+        )
