@@ -13,12 +13,18 @@ __all__ = ["read_glossary"]
 
 
 def read_glossary(
-    path: str | Path, direction: str, progress: Progress = SILENT, encoding: str | None = None
+    path: str | Path,
+    direction: str,
+    progress: Progress = SILENT,
+    encoding: str | None = None,
+    needs_header: bool = False,
 ) -> Glossary:
     """A table with a column for each language. Without a header, the source comes first."""
     terms: dict[str, str] = {}
     dropped = Dropped()
-    for term, translation in _pairs(Path(path), direction, encoding, dropped, progress):
+    for term, translation in _pairs(
+        Path(path), direction, encoding, needs_header, dropped, progress
+    ):
         if terms.setdefault(term, translation) != translation:
             raise EdwardError(
                 f"{path} translates {term!r} both as {terms[term]!r} and as {translation!r}.\n"
@@ -43,7 +49,12 @@ class _WithoutColumns(Progress):
 
 
 def _pairs(
-    path: Path, direction: str, encoding: str | None, dropped: Dropped, progress: Progress
+    path: Path,
+    direction: str,
+    encoding: str | None,
+    needs_header: bool,
+    dropped: Dropped,
+    progress: Progress,
 ) -> list[tuple[str, str]]:
     way_out = (
         f"Give a table with the header {','.join(languages_of(direction))} and, in each row, "
@@ -52,9 +63,8 @@ def _pairs(
     if not path.is_file():
         raise EdwardError(f"the glossary {path} is not a file.\n{way_out}")
     try:
-        corpus = open_corpus(
-            path, Layout(encoding=encoding), [direction], _WithoutColumns(progress)
-        )
+        hint = [] if needs_header else [direction]
+        corpus = open_corpus(path, Layout(encoding=encoding), hint, _WithoutColumns(progress))
         pairs = list(corpus.pairs(next(iter(corpus.splits)), direction, dropped))
     except EdwardError as error:
         fact, _, advice = str(error).partition("\n")

@@ -41,7 +41,7 @@ class Average:
     by: str
     """direction (over its corpora), corpus (over its directions), language, resource or all."""
     name: str
-    width: int
+    width: int | None
     results: int
     bleu: float
     chrf: float
@@ -57,14 +57,14 @@ class Average:
 def averages(results: Sequence[Evaluation], resources: Resources | None = None) -> list[Average]:
     """For each width. A result counts for both its languages, and in a resource group only if
     its training pairs are known."""
-    groups: dict[tuple[int, str, str], list[Evaluation]] = defaultdict(list)
+    groups: dict[tuple[int | None, str, str], list[Evaluation]] = defaultdict(list)
     for result in results:
         for by, name in _memberships(result, resources or Resources()):
             groups[result.width, by, name].append(result)
 
-    def order(key: tuple[int, str, str]) -> tuple[int, int, int]:
+    def order(key: tuple[int | None, str, str]) -> tuple[int, int, int]:
         width, by, name = key
-        return width, _KINDS.index(by), _GROUPS.index(name) if by == "resource" else 0
+        return width or 0, _KINDS.index(by), _GROUPS.index(name) if by == "resource" else 0
 
     return [_average(*key, groups[key]) for key in sorted(groups, key=order)]
 
@@ -76,7 +76,7 @@ def _memberships(result: Evaluation, resources: Resources) -> Iterator[tuple[str
         yield "resource", resources.group(result.training_pairs)
 
 
-def _average(width: int, by: str, name: str, results: list[Evaluation]) -> Average:
+def _average(width: int | None, by: str, name: str, results: list[Evaluation]) -> Average:
     own = _mean_scores(results, results)
     assert own
     uncapped = _mean_scores(results, [result.uncapped for result in results])

@@ -1,13 +1,17 @@
 """Translation quality, as sacreBLEU scores it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import regex
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.tokenizers.tokenizer_ter import TercomTokenizer
 
+from edward.data.read.corpus import comparable
 from edward.data.read.varieties import UNSPACED, is_unspaced
 from edward_runtime.directions import base_language, languages_of
+from edward_runtime.text.glossary import Glossary, term_spans
+from edward_runtime.text.line import Line
 
 Lines = Sequence[str]
 
@@ -20,6 +24,22 @@ def chrf(outputs: Lines, references: Lines) -> float:
     return CHRF().corpus_score(outputs, [references]).score
 
 
+def sentence_chrfs(outputs: Lines, references: Lines) -> list[float]:
+    metric, texts = CHRF(), zip(outputs, references, strict=True)
+    return [metric.sentence_score(output, [reference]).score for output, reference in texts]
+
+
+def terms_kept(outputs: Lines, sources: Lines, glossary: Glossary) -> tuple[int, int]:
+    """How many of the sources' terms have the glossary's translation, and how many there are."""
+    kept = total = 0
+    for output, source in zip(outputs, sources, strict=True):
+        spans = term_spans(glossary, Line(source))
+        wanted = Counter(comparable(span.rewritten or "") for span in spans)
+        kept += sum(min(count, comparable(output).count(term)) for term, count in wanted.items())
+        total += wanted.total()
+    return kept, total
+
+
 def ter(outputs: Lines, references: Lines, direction: str) -> float:
     return ter_for(direction).corpus_score(outputs, [references]).score
 
@@ -30,11 +50,12 @@ def bleu_signature(direction: str) -> str:
     return str(metric.get_signature())
 
 
-def bleu_for(direction: str) -> BLEU:
+def bleu_for(direction: str, by_sentence: bool = False) -> BLEU:
     # Of the scripts without spaces, sacreBLEU can cut only Chinese; for Japanese it needs MeCab.
     target = languages_of(direction)[1]
     unspaced = "zh" if base_language(target) == "zh" else "char"
-    return BLEU(tokenize=unspaced if is_unspaced(target) else "13a", force=True)
+    tokenize = unspaced if is_unspaced(target) else "13a"
+    return BLEU(tokenize=tokenize, force=True, effective_order=by_sentence)
 
 
 def ter_for(direction: str) -> TER:

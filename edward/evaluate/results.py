@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from edward.evaluate.sentences import Sentence
 from edward.evaluate.significance import PValues
 from edward.inference.dials import AS_TRAINED, Dials
 
@@ -16,10 +17,10 @@ class Scores:
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline(Scores):
-    """Another model's scores on the same sentences."""
+    """Another system's scores on the same sentences."""
 
     model: str
-    width: int
+    width: int | None
     p_values: PValues
 
 
@@ -29,7 +30,8 @@ class Evaluation:
     part: str
     """What was scored: its "test" split, the "whole" of it, or what was "held-out" of it."""
     direction: str
-    width: int
+    width: int | None
+    """None for a file of translations."""
     sentences: int
     bleu: float
     chrf: float
@@ -57,6 +59,16 @@ class Evaluation:
     chrf_kept: float | None = None
     overshoot: dict[str, float] = field(default_factory=dict, hash=False)
     """By layer: the norm of the routed experts' sum, over the uncapped one."""
+    model: str = ""
+    terms: int | None = None
+    """With a glossary, how often the sources have one of its terms."""
+    terms_kept: float | None = None
+    """The share of them whose translation is in the output."""
+    worst: tuple[Sentence, ...] = ()
+    most_different: tuple[Sentence, ...] = ()
+    """From the baseline."""
+    failures: tuple[str, ...] = ()
+    """The thresholds that it misses."""
 
 
 def kept(score: float, uncapped: float | None) -> float | None:

@@ -142,7 +142,7 @@ def scores_section(evaluations: Sequence[tuple[Path, Sequence[Evaluation]]]) -> 
         return f"{result.bleu - baseline.bleu:+.1f} (p = {baseline.p_values.bleu:.3f})"
 
     def row(result: Evaluation) -> list[str]:
-        counts = [str(result.width), f"{result.sentences:,}"]
+        counts = [str(result.width or MISSING), f"{result.sentences:,}"]
         scores = map(number, (result.bleu, result.chrf, result.ter))
         return [result.corpus, result.direction, *counts, *scores, against(result)]
 
@@ -172,4 +172,8 @@ def _conditions(result: Evaluation) -> Iterator[str]:
     if not result.overlap_known:
         yield "Whether the model was trained on these sentences is unknown."
     if baseline := result.baseline:
-        yield f"The baseline is {baseline.model} at width {baseline.width}."
+        width = f" at width {baseline.width}" if baseline.width else ""
+        yield f"The baseline is {baseline.model}{width}."
+    if result.terms_kept is not None:
+        yield f"{result.terms_kept:.0%} of the glossary's terms in {result.direction} are kept."
+    yield from (f"Missed: {failure}." for failure in result.failures)

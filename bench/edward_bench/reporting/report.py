@@ -11,6 +11,7 @@ from edward_bench.measure.results import Benchmark
 from edward_bench.reporting import quality
 from edward_bench.reporting.measurements import columns_of, speed_section
 from edward_bench.reporting.page import render
+from edward_bench.reporting.sentences import sentence_sections
 from edward_bench.reporting.sources import Sources, find_sources
 from edward_bench.reporting.training import run_section
 from edward_export import validate
@@ -52,6 +53,7 @@ def report(
         sections += [quality.validation_section(bundles)] if bundles else []
         sections += [quality.changes_section(bundles)] if bundles and measure else []
         sections += [quality.scores_section(sources.evaluations)] if sources.evaluations else []
+        sections += sentence_sections(sources.evaluations, sources.outputs)
         content = render([*sections, *map(run_section, sources.runs)])
     elif main := next((each for each in trade_offs if each.choices), None):
         content = main.overview().svg

@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from edward.evaluate.results import Evaluation
+from edward.evaluate.sentences import ScoredLine, read_scored_lines
 from edward.lists import refuse_empty_names
 from edward.progress import Progress
+from edward.store.json_lines import SUFFIXES
 from edward.store.locations import BUNDLES, is_bundle, is_checkpoint, newest_run
 from edward.train.run_folder import LOG_FILE
 from edward_bench.fitting.search import Fit
@@ -34,6 +36,7 @@ class Sources:
     benchmarks: list[Benchmark] = field(default_factory=list)
     fits: list[Fit] = field(default_factory=list)
     evaluations: list[tuple[Path, list[Evaluation]]] = field(default_factory=list)
+    outputs: list[tuple[Path, list[ScoredLine]]] = field(default_factory=list)
     runs: list[Path] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
     """All that was read."""
@@ -47,9 +50,20 @@ class Sources:
             self.bundles.append(Bundle.open(path))
         elif _is_run(path):
             self.runs.append(path)
+        elif path.suffix.lower() in SUFFIXES:
+            self._add_output(path)
         else:
             self._add_results(path)
         self.paths.append(path)
+
+    def _add_output(self, path: Path) -> None:
+        try:
+            lines = list(read_scored_lines(path))
+        except EdwardError as error:
+            raise _NotResults(str(error)) from error
+        if not lines:
+            raise _NotResults(f"{path} holds no results.\n{_WHAT_IT_READS}")
+        self.outputs.append((path, lines))
 
     def _add_results(self, path: Path) -> None:
         document = _read_json(path)
@@ -95,7 +109,8 @@ def _defaults() -> list[Path]:
 def _add_folder(sources: Sources, folder: Path, progress: Progress) -> bool:
     has_any = False
     for path in sorted(folder.glob("[!.]*")):
-        if is_bundle(path) or _is_run(path) or (path.is_file() and path.suffix.lower() == ".json"):
+        is_json = path.is_file() and path.suffix.lower() in (".json", *SUFFIXES)
+        if is_bundle(path) or _is_run(path) or is_json:
             try:
                 sources.add(path)
                 has_any = True

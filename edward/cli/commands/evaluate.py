@@ -1,6 +1,6 @@
-from edward.cli.command import Command, Outcome
+from edward.cli.command import MISSED_GATE, Command, Flags, Outcome
 from edward.cli.console import Console
-from edward.cli.options import argument, listing, option, positive, switch
+from edward.cli.options import argument, listing, number, option, positive, switch
 from edward.cli.shared_flags import (
     BEAM,
     DEVICE,
@@ -12,10 +12,19 @@ from edward.cli.shared_flags import (
 )
 
 
-class Evaluate(DialFlags, LayoutFlags, Command):
+class ThresholdFlags(Flags):
+    """Thresholds for every result, which exit with 3 if they are missed"""
+
+    min_bleu: float = option("--min-bleu BLEU", "the least BLEU", number)
+    min_chrf: float = option("--min-chrf CHRF", "the least chrF", number)
+    max_ter: float = option("--max-ter TER", "the greatest TER", number)
+    max_drop: float = option("--max-drop CHRF", "the most that is lost against --baseline", number)
+
+
+class Evaluate(ThresholdFlags, DialFlags, LayoutFlags, Command):
     """Score a model on test corpora with BLEU, chrF and TER."""
 
-    model: str = argument("MODEL", "a bundle, a checkpoint or 'starter'")
+    model: str = argument("MODEL", "a bundle, a checkpoint, 'starter', or a file of translations")
     corpora: list[str] = argument("CORPUS", "a folder of splits, a prefix, or a file")
     directions: list[str] = listing("--direction D,…", "default: all that both have")
     widths: list[int] = listing("--width N,…", "default: all trained widths", positive)
@@ -24,6 +33,8 @@ class Evaluate(DialFlags, LayoutFlags, Command):
     samples: int = SAMPLES
     limit: int = option("--limit N", "score only the first N sentences", positive)
     baseline: str = option("--baseline MODEL", "test each score against this one's, at its widest")
+    glossary: str = option("--glossary FILE", "translate with these terms, and count those kept")
+    output: str = option("--output FILE.jsonl", "write each translation with its scores")
     comet: bool = switch("--comet", "also score with COMET (an extra; untested)")
     low: int = option("--low-resource N", "below N training pairs (100000)", positive)
     high: int = option("--high-resource N", "above N training pairs (900000)", positive)
@@ -32,7 +43,7 @@ class Evaluate(DialFlags, LayoutFlags, Command):
 
     def run(self, console: Console) -> Outcome:
         from edward.cli.commands.scores import describe
-        from edward.evaluate import Resources, averages, evaluate
+        from edward.evaluate import Resources, Thresholds, averages, evaluate
 
         low, high, usual = self.low, self.high, Resources()
         resources = Resources(
@@ -44,6 +55,7 @@ class Evaluate(DialFlags, LayoutFlags, Command):
             **self.keywords(Evaluate, "low", "high", "untrained_width"),
             layout=self.layout,
             dials=self.dials(self.untrained_width),
+            thresholds=Thresholds(**self.keywords(ThresholdFlags)),
             progress=console,
         )
         unknown = dict.fromkeys(one.direction for one in results if one.training_pairs is None)
@@ -54,4 +66,12 @@ class Evaluate(DialFlags, LayoutFlags, Command):
             )
         averaged = averages(results, resources)
         document = {"results": results, "averages": averaged, "resources": resources}
-        return Outcome(document, describe(results, averaged))
+        failures = [
+            f"{one.corpus}, {one.direction}{f', width {one.width}' if one.width else ''}: {why}."
+            for one in results
+            for why in one.failures
+        ]
+        if failures:
+            console.error("\n- ".join([f"{self.model} misses its thresholds.", *failures]))
+        document |= {"passed": not failures, "failures": failures}
+        return Outcome(document, describe(results, averaged), MISSED_GATE if failures else 0)

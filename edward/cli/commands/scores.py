@@ -28,7 +28,10 @@ def _result_row(result: Evaluation) -> _Row:
     active = "-" if result.active_experts is None else f"{result.active_experts:.2f}"
     row: _Row = {"corpus": result.corpus, "direction": result.direction}
     row["sentences"] = f"{result.sentences:,}"
-    return row | _figures(result) | {"active experts": active}
+    row |= _figures(result)
+    if result.terms is not None:
+        row["terms kept"] = f"{result.terms_kept or 0:.0%} of {result.terms:,}"
+    return row | ({"active experts": active} if result.width else {})
 
 
 def _average_row(average: Average) -> _Row:
@@ -40,7 +43,7 @@ def _average_row(average: Average) -> _Row:
 
 def _figures(scored: Evaluation | Average) -> _Row:
     scores = {name: getattr(scored, metric) for name, metric in _METRICS.items()}
-    row: _Row = {"width": scored.width}
+    row: _Row = {"width": scored.width} if scored.width else {}
     row |= {name: f"{score:.1f}" for name, score in scores.items() if score is not None}
     for name, share in {"BLEU kept": scored.bleu_kept, "chrF kept": scored.chrf_kept}.items():
         if scored.uncapped:
@@ -65,17 +68,16 @@ def _baseline_table(results: Sequence[Evaluation]) -> str:
     for result in results:
         if not (theirs := result.baseline):
             continue
-        row: _Row = {"corpus": result.corpus, "direction": result.direction, "width": result.width}
+        row: _Row = {"corpus": result.corpus, "direction": result.direction}
+        row |= {"width": result.width} if result.width else {}
         for name, metric in _METRICS.items():
             if (score := getattr(result, metric)) is not None:
                 p = getattr(theirs.p_values, metric, None)
                 significance = "" if p is None else f" (p={p:.3f}){'*' if p < LEVEL else ' '}"
                 row[f"Δ {name}"] = f"{score - getattr(theirs, metric):+.1f}{significance}"
         rows.append(row)
-        legend = (
-            f"\nAgainst {theirs.model} at width {theirs.width}. "
-            f"*: p < {LEVEL} in a paired bootstrap."
-        )
+        width = f" at width {theirs.width}" if theirs.width else ""
+        legend = f"\nAgainst {theirs.model}{width}. *: p < {LEVEL} in a paired bootstrap."
     return _table(rows, text_columns=2) + legend
 
 
