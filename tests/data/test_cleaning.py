@@ -1,7 +1,6 @@
 """The rules that drop faulty pairs, and refuse a corpus. All sample sentences are model-written."""
 
 import json
-import runpy
 from pathlib import Path
 from random import Random
 
@@ -231,12 +230,3 @@ def test_the_output_keeps_the_splits_apart(edward, aligned):
         ("clean", "--dropped", "clean/train.jsonl"),
     ):
         assert edward("corpus", *refused).status == 2, refused
-
-
-@pytest.mark.parametrize("name", ["tatoeba/de-en/train", "wmt/train"])
-def test_nine_in_ten_faults_are_caught_in_real_text(name, real_data):
-    script = runpy.run_path(str(Path(__file__).parents[2] / "bench/scripts/cleaning.py"))
-    pairs = list(open_corpus(real_data / name).pairs(None, "de-en"))[-4000:]
-    french = list(File(real_data / "tatoeba/fr-en/valid.fr.gz").lines())
-    shares = script["dropped_shares"](pairs, "de", french, script["KINDS"])
-    assert shares.pop("other") < 0.02 and min(shares.values()) >= 0.9

@@ -80,7 +80,7 @@ def test_a_glossary_is_used_and_its_terms_are_counted(edward, bundle_for):
     options = ("test", "--glossary", "terms.csv", "--output", "o.jsonl", "--json")
     results = edward("evaluate", bundle_for(), *options, "--baseline", bundle_for()).json["results"]
     assert [(one["terms"], one["terms_kept"]) for one in results] == [(2, 1), (1, 1)]
-    line = rows("o.jsonl")[1]
+    [line] = (row for row in rows("o.jsonl") if row["source"] == SOURCES[1])
     assert "depot" in line["translation"] and "depot" not in line["baseline"]["translation"]
     assert {one["source"] for one in results[0]["most_different"]} == set(SOURCES[1:3])
     assert edward("evaluate", "theirs.en", *options).json["results"][0]["terms_kept"] == 0.5

@@ -13,7 +13,7 @@ from edward.data.read.dropped import Dropped
 from edward.data.read.formats.aligned import AlignedFiles
 from edward.progress import Progress
 
-__all__ = ["FIRST_RULES", "CleanConfig", "Cleaner", "cleaned"]
+__all__ = ["ALL_RULES", "FIRST_RULES", "CleanConfig", "Cleaner", "cleaned"]
 
 _IDEOGRAPH_OR_SYLLABLE = re.compile("[\u2e80-\ud7ff]")
 
