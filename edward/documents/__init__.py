@@ -29,6 +29,8 @@ _REFUSED = {
     "SubStation subtitles": ".ass .ssa",
 }
 _CHARSET = re.compile(r"""<!--.*?-->|(<meta\s[^<>]*?charset\s*=\s*["']?)([\w:.-]+)""", re.I | re.S)
+# A file that was converted twice has two CRs, and each of several joined files brings its own mark.
+_LINE_END = re.compile(r"(?:\r{0,2}\n|\r)\ufeff?")
 _HEAD = 4096  # Where a page declares its encoding.
 
 
@@ -58,7 +60,7 @@ def read_file(
             break
     try:
         check_length(page)
-        return _read(re.sub("\r\n?", "\n", page), format)
+        return _read(_LINE_END.sub("\n", page), format)
     except EdwardError as error:
         raise EdwardError(f"cannot translate {name}: {error}") from error
 

@@ -37,6 +37,7 @@ _OPENINGS = {
 _BY_OWN_TEXT = ("Shortcut", "Collapsed")
 # Lines of their own in the dialects of site generators.
 _DIRECTIVE = re.compile(r"[ \t>]*(?::::|: |!!!|\?\?\?|\{%|\{\{[<%]|\|)")
+_ADMONITION = re.compile(r"(?::::|!!!|\?\?\?)[:+]* ?[a-z{].*")
 _SPECIAL = "\\`*_[]<>&|~$#\xa0"
 _BLOCK_START = re.compile(r"(?:\d{1,9}[.)]|[-+])(?= |$)|[#>]|[-=](?=[-= ]*$)")
 _IN_MARKDOWN = Spelling()
@@ -100,7 +101,13 @@ class _Reader(HtmlReader):
 def read_markdown(page: str) -> Document:
     page = _with_labels(page)
     reader, pieces, at = _Reader(page, _IN_MARKDOWN), [], 0
+    kept_until = 0
     for event in _events(page):
+        if event.step == "Text" and not pieces and (line := _ADMONITION.match(page, event.start)):
+            kept_until = line.end()
+        if event.step == "Text" and event.start < kept_until:
+            reader.add(Node(Kind.WORD, event.start, at := event.end, KEPT))
+            continue
         if found := _text_of(event, page, at):
             pieces += found
             at = pieces[-1][0][1]

@@ -17,15 +17,17 @@ from edward_runtime.text.nodes import Kind, Node, text_node
 from edward_runtime.text.paragraphs import Paragraph, Spelling
 
 _TOKEN = re.compile(
-    r"<(?P<slash>/)?(?P<name>[A-Za-z]+)(?:[.\s][^<>]*)?>"
+    r"(?P<gap>(?i:<br ?/?>)|\\N)"
+    r"|<(?P<slash>/)?(?P<name>[A-Za-z]+)(?:[.\s][^<>]*)?>"
     r"|(?P<point><[\d:.]+>|\{\\[^{}]*\})"  # A time, or a position such as {\an8}.
-    r"|(?P<text>[^<{]+|.)"
+    r"|(?P<text>[^<{\\]+|.)"
 )
 # Another speaker begins, or a sound has ended.
 _STARTS_APART = re.compile(
     r"(?:<[^<>v]*>|\{\\[^{}]*\})*(?:[-–—♪[(]|<v[\s.]|(?:>|&gt;){2}|[A-Z ]+:)"
 )
 _ENDS_APART = re.compile(r"[])♪](?:</\w+>)*$")
+_TIMES = re.compile(r"[\d:]+:\d\d[,.:]\d+\W+[\d:]+:\d\d[,.:]\d")
 _TAG_START = re.compile(r"<(?=[A-Za-z/])|\{(?=\\)")
 
 
@@ -77,14 +79,19 @@ def _cues(page: str, is_vtt: bool) -> Iterator[list[Range]]:
         following = (n for n in range(number + 1, len(lines)) if lines[n].strip())
         rows = list(islice(following, len(text or ())))
         if [lines[n].strip() for n in rows] == text:
+            # With its arrow mistyped, a cue is taken for more text of the one before.
+            if lost := [n for n, row in zip(rows, text, strict=True) if _TIMES.match(row[:64])]:
+                raise _unreadable(lost[0], is_vtt)
             ends = [starts[n] + len(lines[n].rstrip()) for n in rows]
             yield [(end - len(row), end) for end, row in zip(ends, text, strict=True)]
             text, done = next(texts, None), rows[-1] + 1
         elif lines[number + 1].strip():
-            raise EdwardError(
-                f"the cue at line {number + 1:,} cannot be read.\nMend its times"
-                + ("." if is_vtt else ", or the number above them.")
-            )
+            raise _unreadable(number, is_vtt)
+
+
+def _unreadable(index: int, is_vtt: bool) -> EdwardError:
+    more = "" if is_vtt else ", or the number above them"
+    return EdwardError(f"the cue at line {index + 1:,} cannot be read.\nMend its times{more}.")
 
 
 def _texts(lines: list[str], is_vtt: bool) -> Iterator[list[str]]:
@@ -102,8 +109,8 @@ def _read_line(reader: HtmlReader, page: str, start: int, end: int, is_vtt: bool
     for token in _TOKEN.finditer(page, start, end):
         if token["name"]:
             (reader.close if token["slash"] else reader.open)(token["name"].lower(), *token.span())
-        elif token["point"]:
-            reader.add(Node(Kind.POINT, *token.span()))
+        elif token["point"] or token["gap"]:
+            reader.add(Node(Kind.GAP if token["gap"] else Kind.POINT, *token.span()))
         elif is_vtt:
             reader.read(*token.span())
         else:

@@ -1,4 +1,4 @@
-"""HTML, Markdown and subtitle files. markdown-it, which is not the reader's parser, is the judge."""
+"""HTML, Markdown and subtitle files. markdown-it, a second parser, is the judge."""
 
 from io import BytesIO
 from pathlib import Path
@@ -32,6 +32,12 @@ kein = "text"
 ```
 
     auch keiner
+
+:::tip[ein Rat]
+oft speichern
+:::
+
+!!! note "ein Wort"
 
 | links | a \\| b |
 |---|--:|
@@ -67,6 +73,12 @@ kein = "text"
 ```
 
     auch keiner
+
+:::tip[ein Rat]
+OFT SPEICHERN
+:::
+
+!!! note "ein Wort"
 
 | LINKS | A \\| B |
 |---|--:|
@@ -130,7 +142,7 @@ def test_markdown_keeps_all_but_its_words(scripted):
 def test_a_wrapped_paragraph_is_one_text_and_is_wrapped_again(scripted):
     model = {"Das Haus ist Anna zu klein, sagt sie.": "The house is too small, Anna says."}.get
     page = "> Das Haus ist\n> Anna zu klein,\n> sagt sie.\n"
-    wanted = "> The house\n> is too small,\n> Anna says.\n"
+    wanted = "> The house is\n> too small,\n> Anna says.\n"
     assert translated(scripted(model), page, "markdown") == wanted
 
 
@@ -148,17 +160,25 @@ def test_any_markdown_keeps_its_elements(scripted):
         assert shape(rendered(output)) == shape(rendered(page)), (page, output)
 
 
-@pytest.mark.parametrize("term", ["*a* _b_ `c` [d](e) <i> &lt; ~~f~~ \\ | g", "1. a", "- a", "> a", "# a"])
+@pytest.mark.parametrize(
+    "term", ["*a* _b_ `c` [d](e) <i> &lt; ~~f~~ \\ | g", "1. a", "- a", "> a", "# a"]
+)
 @pytest.mark.parametrize("page", ["Haus", "| Haus |\n|---|", "[das Haus](u)"])
 def test_what_a_glossary_writes_is_no_markdown(scripted, page, term):
-    output = rendered(translated(scripted(str), page, "markdown", glossary=Glossary({"Haus": term})))
+    output = rendered(
+        translated(scripted(str), page, "markdown", glossary=Glossary({"Haus": term}))
+    )
     assert shape(output) == shape(rendered(page))
     assert term in output.text()
 
 
 @pytest.mark.parametrize("form", [SRT, VTT], ids=["srt", "vtt"])
 def test_a_cue_is_one_text_but_for_each_speaker(scripted, form):
-    model = {"Ich habe das Haus gesehen.": "I have seen the big house.", "Wo": "Where", "Da": "There"}
+    model = {
+        "Ich habe das Haus gesehen.": "I have seen the big house.",
+        "Wo": "Where",
+        "Da": "There",
+    }
     page = form.format("Ich habe das", "Haus gesehen.", "Wo", "Da")
     wanted = form.format("I have seen", "the big house.", "Where", "There")
     assert translated(scripted(model.get), page, "subtitles") == wanted
@@ -169,6 +189,13 @@ def test_what_a_glossary_writes_is_no_part_of_a_cue(scripted, form, wanted):
     glossary, page = Glossary({"Haus": "<b> & -->"}), form.format("1", "2", "Haus", "3")
     output = translated(scripted(str), page, "subtitles", glossary=glossary)
     assert output == page.replace("Haus", wanted)
+
+
+@pytest.mark.parametrize("gap", ["<br>", "<BR />", "\\N"])
+def test_a_written_line_break_in_a_cue_is_a_space(scripted, gap):
+    page = f"1\n00:00:01,000 --> 00:00:02,000\nDas{gap}Haus\n"
+    output = translated(scripted({"Das Haus": "The Barn"}.get), page, "subtitles")
+    assert output == page.replace("Das", "The").replace("Haus", "Barn")
 
 
 def test_the_times_inside_a_cue_stay_in_order(scripted):
@@ -182,6 +209,7 @@ def test_the_times_inside_a_cue_stay_in_order(scripted):
     [
         ("Nur Text.", "neither with WEBVTT nor"),
         (SRT.format(*"abcd").replace("0:00:03,0", "0:00:x"), "cue at line 7 "),
+        (SRT.format(*"abcd").replace("0 --> 0:", "0 -> 0:"), "cue at line 7 "),
         (VTT.format(*"abcd").replace("00:03.000", "00:03,000"), "cue at line 13 "),
     ],
 )
@@ -190,7 +218,10 @@ def test_a_cue_that_cannot_be_read_is_not_passed_over(page, message):
         read_file(BytesIO(page.encode()), "a.srt", "subtitles")
 
 
-@pytest.mark.parametrize(("encoding", "ending"), [("utf-16", "\r\n"), ("utf-8-sig", "\r")])
+@pytest.mark.parametrize(
+    ("encoding", "ending"),
+    [("utf-16", "\r\n"), ("utf-8-sig", "\r"), ("utf-8", "\r\r\n"), ("utf-8", "\n\ufeff")],
+)
 def test_a_windows_or_mac_file_reads_like_any_other(encoding, ending):
     content = MARKDOWN.replace("\n", ending).encode(encoding)
     usual = read_file(BytesIO(MARKDOWN.encode()), "a", "markdown")
@@ -198,7 +229,8 @@ def test_a_windows_or_mac_file_reads_like_any_other(encoding, ending):
 
 
 @pytest.mark.parametrize(
-    "meta", ['<meta charset="{}">', '<meta http-equiv="Content-Type" content="text/html; charset={}">']
+    "meta",
+    ['<meta charset="{}">', '<meta http-equiv="Content-Type" content="text/html; charset={}">'],
 )
 def test_a_page_is_read_as_it_declares_and_then_declares_utf8(meta):
     content = f"{meta.format('ISO-8859-1')}<p>Öl €".encode("cp1252")
