@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxParagraphLength = 1'000'000;
 
-const Pattern kGlued("glued");
+const Pattern kGlued("glued"), kCapitalLetter("capital");
 
 bool is_kept(char32_t character) { return character == kKeptWord || character == kKeptCount; }
 
@@ -46,10 +46,11 @@ Nodes without_blanks(const Nodes &nodes) {
     return core;
 }
 
-// A menu's links are no sentence, nor are elements that only a style sheet sets apart.
+// A row of links or badges is no sentence, nor is what only a style sheet sets apart.
 std::vector<Nodes> groups_of(Nodes nodes) {
     const bool is_menu = std::all_of(nodes.begin(), nodes.end(), [](const Node &node) {
-        return node.name == U"a" || !holds_words(node);
+        const bool is_badge = node.name == U"span" && kCapitalLetter.match(edge_of(node, false));
+        return node.name == U"a" || is_badge || !holds_words(node);
     });
     const auto are_glued = [](const Node &left, const Node &right) {
         return left.kind == Node::kElement && right.kind == Node::kElement &&

@@ -14,6 +14,7 @@ from edward_runtime.text.nodes import COUNT, KEPT, Kind, Node
 from edward_runtime.text.patterns import Pattern
 
 _LETTER, _KEPT, _GLUED = Pattern("letter"), Pattern("kept"), Pattern("glued")
+_CAPITAL = Pattern("capital")
 
 
 @dataclass(frozen=True)
@@ -150,8 +151,8 @@ def _asides(nodes: list[Node]) -> Iterator[Node]:
 
 
 def _groups(nodes: list[Node]) -> list[list[Node]]:
-    """A menu's links are no sentence, nor are elements that only a style sheet sets apart."""
-    if all(node.name == "a" or not _has_words([node]) for node in nodes):
+    """A row of links or badges is no sentence, nor is what only a style sheet sets apart."""
+    if all(_is_label(node) or not _has_words([node]) for node in nodes):
         return [[node] for node in nodes]
     cuts = [
         at
@@ -160,6 +161,10 @@ def _groups(nodes: list[Node]) -> list[list[Node]]:
         and _GLUED.re.match(_edge(left, -1) + _edge(right, 0))
     ]
     return [nodes[start:end] for start, end in pairwise([0, *cuts, len(nodes)])]
+
+
+def _is_label(node: Node) -> bool:
+    return node.name == "a" or (node.name == "span" and bool(_CAPITAL.re.match(_edge(node, 0))))
 
 
 def _core(nodes: list[Node]) -> list[Node]:
