@@ -12,6 +12,7 @@ import pytest
 
 from edward_export.bundle.archive import write_archive
 
+from ..runtime.text.pages import broken
 from .awkward import mixture
 from .c_api import Status, struct
 from .conftest import TINY, sealed, unsealed
@@ -87,6 +88,11 @@ def damaged(bundle, random):
 def test_awkward_text_is_clean(stress):
     text = "\n".join(mixture(Random(seed), 12) for seed in range(80))
     assert stress("use", [TINY], text) == [Status.OK]
+
+
+def test_broken_pages_are_clean(stress):
+    pages = "\0".join(broken(Random(seed)) for seed in range(100))
+    assert stress("pages", [TINY], pages) == [Status.OK] * 100
 
 
 @pytest.mark.parametrize("options", [{"shortlist": 512}, EXECUTORCH], ids=str)

@@ -13,8 +13,9 @@ from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
 from edward_runtime.text.vocabulary import Segmenter, Vocabulary
 
+from ..runtime.text.pages import PAST_LIMITS, broken, well_formed
 from .awkward import SCRAPS, TERMS, mixture
-from .c_api import Scripted
+from .c_api import Refused, Scripted
 from .conftest import (
     DIRECTIONS,
     SUITE,
@@ -42,11 +43,12 @@ def test_conformance(library, case):
         {"vocabulary.model": vocabulary.serialized},
         directions=[case["direction"]],
     )
-    arguments, glossary = (case["text"], case["direction"]), case.get("glossary")
+    arguments = case["text"], case["direction"]
+    options = {"glossary": case.get("glossary"), "format": case.get("format", "text")}
     with library.open(files=files, backend=scripted_backend(model, vocabulary)) as native:
-        assert native.translate(*arguments, glossary=glossary) == case["translation"]
+        assert native.translate(*arguments, **options) == case["translation"]
         assert shown == set(case["answers"])
-        assert "".join(native.stream(*arguments, glossary=glossary)) == case["translation"]
+        assert "".join(native.stream(*arguments, **options)) == case["translation"]
 
 
 class Recorder:
@@ -92,6 +94,7 @@ def assert_alike(
     rules=None,
     directions=DIRECTIONS,
     files=None,
+    page=None,
     **manifest,
 ):
     ours, theirs = Recorder(vocabulary), Recorder(vocabulary)
@@ -104,6 +107,9 @@ def assert_alike(
         for random in map(Random, seeds):
             arguments = (mixture(random, random.randint(1, 14)), random.choice(directions))
             options = random.choice([{}, {}, {"glossary": TERMS}, {"raw": True}])
+            if page:
+                arguments = page(random), arguments[1]
+                options = {"format": random.choice(["html"] * 4 + ["text"])}
             same = options | ({"glossary": Glossary(TERMS)} if "glossary" in options else {})
             assert native.tokenize(arguments[0]) == vocabulary.encode(arguments[0]), arguments
             found, wanted = results(native, arguments, options), results(python, arguments, same)
@@ -116,6 +122,20 @@ def assert_alike(
 def test_awkward_text_gives_pythons_ids_and_translation(library, max_length, stand_ins):
     seeds = [f"{max_length}{stand_ins}{number}" for number in range(100)]
     assert_alike(library, seeds, max_length=max_length, rules={"stand_ins": stand_ins})
+
+
+@pytest.mark.parametrize(("page", "count"), [(well_formed, 25), (broken, 200)])
+def test_any_page_gives_pythons_translation(library, page, count):
+    assert_alike(library, range(count), page=page)
+
+
+@pytest.mark.parametrize("message", PAST_LIMITS)
+def test_a_page_past_a_limit_is_refused_before_the_model_runs(library, message):
+    shown = []
+    native = library.open(files=scripted_assets(), backend=scripted_backend(shown.append))
+    with native, pytest.raises(Refused, match=message):
+        native.translate(f"<title>Ja</title>{PAST_LIMITS[message]}", "de-en", format="html")
+    assert not shown
 
 
 def test_other_scripts_give_pythons_translation(library):

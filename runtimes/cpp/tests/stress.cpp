@@ -2,10 +2,12 @@
 //
 //   edward-stress use BUNDLE...   uses each in every way on stdin, and prints its status
 //   edward-stress close BUNDLE    closes it under threads that translate, and prints their statuses
+//   edward-stress pages BUNDLE    translates the pages on stdin, which zero bytes set apart
 #include <edward.h>
 
 #include <atomic>
 #include <cstdio>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
@@ -48,6 +50,16 @@ edward_status use(const char *bundle, edward_text text) {
     return status;
 }
 
+void translate_pages(const char *bundle, std::istringstream pages) {
+    edward_translator *translator = nullptr;
+    if (edward_open(bundle, nullptr, &translator)) return;
+    edward_options options = options_for(1);
+    options.format = "html";
+    for (std::string page; std::getline(pages, page, '\0'); std::fflush(stdout))
+        std::printf("%d\n", translate(translator, text_of(page), options));
+    edward_close(translator);
+}
+
 void close_under_threads(const char *bundle, edward_text text, int steps) {
     edward_translator *translator = nullptr;
     if (edward_open(bundle, nullptr, &translator)) return;
@@ -78,6 +90,10 @@ int main(int count, char **words) {
     for (int letter; (letter = std::getchar()) != EOF;) text += char(letter);
     if (words[1] == std::string("close")) {
         for (int steps : {0, 2, 5, 17, 60}) close_under_threads(words[2], text_of(text), steps);
+        return 0;
+    }
+    if (words[1] == std::string("pages")) {
+        translate_pages(words[2], std::istringstream(text));
         return 0;
     }
     for (int at = 2; at < count; ++at) {

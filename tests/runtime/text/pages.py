@@ -10,17 +10,47 @@ LEAVES = [
 INLINE = ["b", "i", "em", 'span title="der Titel"', "x-y", "q", "span class=notranslate"]
 BLOCKS = [("<div>", "</div>"), ("<ul><li>", "</ul>"), ("<table><tr><td>", "</table>")]
 NAMES = """a b i span font code p div li ul pre table tr td select option button h1 title textarea
-    script style xmp iframe noscript template ruby rt sup svg math foreignObject BR img""".split()
+    script style xmp iframe noscript template ruby rt sup svg math foreignObject BR img"""
 SCRAPS = [
     *WORDS * 8,
     *LEAVES,
-    *(f"<{slash}{name}>" for name in NAMES for slash in ("", "/")),
-    *["<", ">", "</", "<!", "<?", "<!--", "-->", "--!>", "<![CDATA[", "]]>", "<!doctype html>", "/>"],
+    *(f"<{slash}{name}>" for name in NAMES.split() for slash in ("", "/")),
+    *[
+        "<",
+        ">",
+        "</",
+        "<!",
+        "<?",
+        "<!--",
+        "-->",
+        "--!>",
+        "<![CDATA[",
+        "]]>",
+        "<!doctype html>",
+        "/>",
+    ],
     *['"', "'", "=", "<a ", "<b title=", " alt='", ' title="', "<p translate=no>", "<i translate>"],
-    *["&", "&#", "&#x41", "&#150;", "&#0;", "&#99999999999;", "&copy", "&notit", "&#xfdd3;", "\ufdd4"],
+    *[
+        "&",
+        "&#",
+        "&#x41",
+        "&#150;",
+        "&#0;",
+        "&#99999999999;",
+        "&copy",
+        "&notit",
+        "&#xfdd3;",
+        "\ufdd4",
+    ],
     *["{g, select, a {", "{n,plural,=1{", "} other {", "}}", "{x}", "{", "}", "#", "'{'", "''"],
     *["\n", "\r\n", "\t", "\f", "\xa0", "\u2028", "東京", "😀"],
 ]
+PAST_LIMITS = {
+    "more than 512 deep at line 2": "<p>\n" + "<b>" * 512,
+    "limit of 5 MB": "<br>" * 1_250_001,
+    "limit of 1 MB": "a" * 1_000_001,
+    "more than 8 deep": "{n, select, other {" * 9 + "a" + "}}" * 9,
+}
 
 
 def phrase(random, depth=3):

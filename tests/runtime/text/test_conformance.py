@@ -13,7 +13,8 @@ def test_conformance(conformance_case, scripted):
     translator = scripted(model, case["max_length"], **bundle, **case.get("rules", {}))
     arguments = (case["text"], case["direction"])
     glossary = Glossary(case["glossary"]) if "glossary" in case else None
-    translation = translator.translate(*arguments, glossary=glossary)
+    options = {"glossary": glossary, "format": case.get("format", "text")}
+    translation = translator.translate(*arguments, **options)
     assert shown == set(case["answers"])
     assert translation == case["translation"]
-    assert "".join(translator.stream(*arguments, glossary=glossary)) == translation
+    assert "".join(translator.stream(*arguments, **options)) == translation

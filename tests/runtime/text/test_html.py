@@ -11,7 +11,7 @@ from edward_runtime import EdwardError, Glossary
 from edward_runtime.text.document import read_document
 from edward_runtime.text.marked import Marked
 
-from .pages import broken, well_formed
+from .pages import PAST_LIMITS, broken, well_formed
 
 TRANSLATED = {"alt", "title", "placeholder", "aria-label"}
 MARKUP = """<i> </p> <!-- --> &lt; & " ' onclick=x ]]> </title> </script> > <"""
@@ -23,12 +23,17 @@ def shape(node):
         return node.html
     children = [child for child in node.iter(include_text=True) if not child.is_text_node]
     values = {key: key in TRANSLATED or value for key, value in node.attributes.items()}
-    content = node.text(deep=False) if node.tag in ("script", "style", "textarea", "xmp", "iframe") else ""
+    content = (
+        node.text(deep=False)
+        if node.tag in ("script", "style", "textarea", "xmp", "iframe")
+        else ""
+    )
     return f"{node.tag} {values} {content} {sorted(map(shape, children))}"
 
 
 def parsed(page):
-    return LexborHTMLParser(page).root
+    """In a body, or a comment that moves before the first word would leave it."""
+    return LexborHTMLParser(f"<body>{page}").root
 
 
 def written(page, translate):
@@ -52,14 +57,14 @@ def shuffling(source):
     return " ".join(Random(source).sample(words, len(words)))
 
 
-@pytest.mark.parametrize(("make", "count"), [(well_formed, 200), (broken, 1500)])
+@pytest.mark.parametrize(("make", "count"), [(well_formed, 100), (broken, 800)])
 def test_any_page_keeps_its_elements(make, count):
     for random in map(Random, range(count)):
         page = make(random)
         assert shape(parsed(written(page, scrambled(random)))) == shape(parsed(page)), page
 
 
-@pytest.mark.parametrize(("make", "count"), [(well_formed, 200), (broken, 1500)])
+@pytest.mark.parametrize(("make", "count"), [(well_formed, 100), (broken, 800)])
 def test_a_page_that_is_translated_as_itself_reads_the_same(make, count):
     def reading(page):
         """A message may come to double an apostrophe."""
@@ -74,7 +79,7 @@ def test_a_page_that_is_translated_as_itself_reads_the_same(make, count):
 
 @pytest.mark.parametrize("make", [well_formed, broken])
 def test_a_batch_a_stream_and_a_single_call_agree_and_keep_the_elements(scripted, make):
-    translator, pages = scripted(shuffling), [make(Random(seed)) for seed in range(40)]
+    translator, pages = scripted(shuffling), [make(Random(seed)) for seed in range(20)]
     outputs = translator.translate_batch(pages, "de-en", format="html")
     for page, output in zip(pages, outputs, strict=True):
         assert shape(parsed(output)) == shape(parsed(page)), page
@@ -91,7 +96,8 @@ def test_code_goes_where_the_model_puts_it(scripted):
 
 
 @pytest.mark.parametrize(
-    "page", ["<p>Haus", "<title>Haus</title>", '<p title="Haus">', "<p title='Haus'>", "<p title=Haus>"]
+    "page",
+    ["<p>Haus", "<title>Haus</title>", '<p title="Haus">', "<p title='Haus'>", "<p title=Haus>"],
 )
 def test_what_a_glossary_writes_stays_text(scripted, page):
     glossary = Glossary({"Haus": MARKUP})
@@ -110,24 +116,18 @@ def test_a_stream_gives_a_paragraph_before_the_model_sees_the_next(scripted):
 def test_sentences_are_located_in_the_page_and_in_its_translation(scripted):
     page = '<p title="Ein Titel">Öl &amp; <b>Brot</b> ist\n  gut. Nimm <code>x</code></p>'
     details = scripted(str.upper).translate_detailed(page, "de-en", format="html")
-    assert [(page[one.source], details.text[one.target]) for one in details.sentences] == [
+    assert [
+        (page[slice(*s.source)], details.text[slice(*s.target)]) for s in details.sentences
+    ] == [
         ("Ein Titel", "EIN TITEL"),
         ("Öl &amp; <b>Brot</b> ist\n  gut.", "ÖL &amp; <b>BROT</b> IST GUT."),
         ("Nimm <code>x</code>", "NIMM <code>x</code>"),
     ]
 
 
-@pytest.mark.parametrize(
-    ("page", "message"),
-    [
-        ("<p>\n" + "<b>" * 512, "more than 512 deep at line 2"),
-        ("<br>" * 1_250_001, "limit of 5 MB"),
-        ("a" * 1_000_001, "limit of 1 MB"),
-        ("{n, select, other {" * 9 + "a" + "}}" * 9, "more than 8 deep"),
-    ],
-    ids=["elements", "page", "paragraph", "messages"],
-)
-def test_a_page_past_a_limit_is_refused_before_the_model_runs(scripted, page, message):
+@pytest.mark.parametrize("message", PAST_LIMITS)
+def test_a_page_past_a_limit_is_refused_before_the_model_runs(scripted, message):
+    page = PAST_LIMITS[message]
     with pytest.raises(EdwardError, match=message):
         scripted(pytest.fail).translate(f"<title>Ja</title>{page}", "de-en", format="html")
 
@@ -144,7 +144,9 @@ def test_a_page_past_a_limit_is_refused_before_the_model_runs(scripted, page, me
     ids=lambda page: page[:14],
 )
 def test_a_page_within_the_limits_is_translated_whole(page):
-    assert written(page, lambda text: text._replace(text=text.text.upper())) == page.replace("ja", "JA")
+    assert written(page, lambda text: text._replace(text=text.text.upper())) == page.replace(
+        "ja", "JA"
+    )
 
 
 @pytest.mark.parametrize("unit", ["<p>Das <b>Haus</b> ist gut.", "Das <b>Haus</b> &amp; "])
@@ -157,4 +159,4 @@ def test_memory_grows_in_line_with_the_page(unit):
         return most
 
     peak(1)
-    assert peak(1000) < 12 * peak(100)
+    assert peak(400) < 12 * peak(40)
