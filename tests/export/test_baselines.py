@@ -1,6 +1,7 @@
 """Each baseline, ablation and dial, from its config to the saved graphs."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ CASES = {
     "distances": ({"shared": "common", "max_distance": 3, "norm": "rms"}, Dials(max_experts=1)),
     "shallow": ({"narrowing": "none"}, Dials(max_experts=2, alpha=0.7, decoder_layers=1)),
 }
-GRAPHS = [(case, "onnx", routing) for case in CASES for routing in ("dense", "sparse")]
+GRAPHS = list(product(CASES, ("onnx", "executorch"), ("dense", "sparse")))
 
 
 def random_checkpoint(folder, fields):

@@ -20,9 +20,14 @@ from edward.starter import starter_sentences
 from edward.store.checkpoint import load_checkpoint
 from edward.translate import translate
 from edward_export import validate
+from edward_export.bundle.packaging import package
 from edward_export.gate.sample import Sample
 from edward_export.gate.validation import Validator
+from edward_export.spec import BundleSpec
 from edward_export.targets import TARGETS
+from edward_export.targets.conversion import lower
+from edward_export.variant.cut import cut
+from edward_export.variant.folding import Branches
 from edward_runtime import Translator
 from edward_runtime.bundle.bundle import Bundle
 from edward_runtime.engines import load_backend, runs_natively
@@ -75,11 +80,12 @@ def test_fp32_equals_the_reference_at_every_edge(exact, tiny_checkpoint, directi
     assert_equals_reference(exact, checkpoint, [3], limits.max_length, direction, seed=1)
 
 
+@pytest.mark.parametrize("target", ["onnx", pytest.param("executorch", marks=ON["executorch"])])
 @pytest.mark.parametrize("routing", ["sparse", "dense"])
 @pytest.mark.parametrize("directions", [(), ("en-de",)])
-def test_each_way_of_folding_equals_the_reference(bundle_for, routing, directions):
+def test_each_way_of_folding_equals_the_reference(bundle_for, target, routing, directions):
     options = {"routing": routing, "directions": directions}
-    bundle = Bundle.open(bundle_for("starter", 100, "onnx", "fp32", **options))
+    bundle = Bundle.open(bundle_for("starter", 100, target, "fp32", **options))
     starter = load_checkpoint("starter")
 
     @settings(max_examples=10)
@@ -93,6 +99,20 @@ def test_each_way_of_folding_equals_the_reference(bundle_for, routing, direction
         assert_equals_reference(bundle, starter, lengths, 4, direction, seed)
 
     check()
+
+
+@pytest.mark.parametrize("target", [pytest.param(n, marks=ON[n]) for n in ("executorch",)])
+def test_an_expert_that_is_not_chosen_does_not_run(target, tiny_checkpoint, tmp_path):
+    """It would give NaN, which no gate of zero hides."""
+    checkpoint = load_checkpoint(tiny_checkpoint)
+    model, spec = checkpoint.model, BundleSpec(WIDTH, ("de-en",), "sparse", TARGETS[target], "fp32")
+    for layer in (*model.encoder, *model.decoder):
+        layer.experts.router.score.bias[1] = -1e4
+    variant = cut(checkpoint, spec)
+    for branches in (module for module in variant.modules() if isinstance(module, Branches)):
+        branches[1].down.fill_(np.nan)
+    bundle = package(tmp_path, checkpoint, spec, lower(variant, spec, tmp_path), {})
+    assert_equals_reference(bundle, checkpoint, [1, 9], 12, "de-en", seed=0)
 
 
 @each_in_fp32

@@ -1,9 +1,10 @@
 import gc
+import re
 import shutil
 
 import pytest
-import torch
 
+from edward_export import validate
 from edward_export.bundle.packaging import seal
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
@@ -22,30 +23,34 @@ def test_xnnpack_takes_the_matmuls_and_the_rest_is_named(
     assert not any("mm" in name or "linear" in name for name in manifest.delegation.fallbacks)
 
 
-def test_the_share_counts_weights_and_falls_when_a_matmul_is_left_behind():
-    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
-    from executorch.exir import to_edge_transform_and_lower
+def test_the_stock_reader_finds_what_the_manifest_reports(bundle_for):
+    from executorch.runtime import Runtime, Verification
 
-    from edward_export.targets.executorch.delegation import fallbacks, matmul_share
-
-    class Mixed(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.taken, self.left = torch.nn.Linear(4, 6), torch.nn.Linear(4, 2, False).double()
-
-        def forward(self, x):
-            return self.taken(x), self.left(x.double())
-
-    traced = torch.export.export(Mixed(), (torch.zeros(1, 4),))
-    edge = to_edge_transform_and_lower(traced, partitioner=[XnnpackPartitioner()])
-    assert matmul_share([edge.exported_program()]) == 0.75
-    assert "aten::mm" in fallbacks(edge.to_executorch())
+    bundle = Bundle.open(bundle_for(target="executorch", routing="sparse"))
+    path, graphs = bundle.file("model.pte"), bundle.manifest.graphs
+    program = Runtime.get().load_program(path, verification=Verification.InternalConsistency)
+    for graph in (graphs.encode, graphs.step):
+        meta = program.metadata(graph.function)
+        found = [meta.input_tensor_meta(at).sizes() for at in range(meta.num_inputs())]
+        found += [meta.output_tensor_meta(at).sizes() for at in range(meta.num_outputs())]
+        ports = (*graph.inputs, *graph.outputs)
+        assert found == [tuple(128 if isinstance(n, str) else n for n in p.shape) for p in ports]
+    named = set(re.findall(rb"(?:aten|quantized_decomposed)::\w+", path.read_bytes()))
+    assert sorted(map(bytes.decode, named)) == list(bundle.manifest.delegation.fallbacks)
 
 
-def test_only_the_embedding_is_stored_twice(bundle_for):
+def test_the_vocabulary_is_stored_once(bundle_for):
     manifest = Bundle.open(bundle_for(target="executorch")).manifest
-    embedding = 4000 * 128
-    assert manifest.files["model.pte"].bytes <= 1.1 * manifest.variant.total_parameters + embedding
+    assert manifest.files["model.pte"].bytes <= 1.05 * manifest.variant.total_parameters
+
+
+def test_two_exports_give_the_same_bytes(bundle_for):
+    first, second = (bundle_for(target="executorch", **o) for o in ({}, {"routing": "dense"}))
+    assert (first / "model.pte").read_bytes() == (second / "model.pte").read_bytes()
+
+
+def test_sparse_routing_in_int8_passes_its_gate(bundle_for, few_sentences):
+    assert validate(bundle_for(target="executorch", routing="sparse"), corpus=few_sentences).passed
 
 
 def test_a_program_that_does_not_load_is_refused(bundle_for, tmp_path):

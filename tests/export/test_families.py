@@ -1,6 +1,6 @@
 """What Marian's students and the mBART family need, from their config to every target and host.
 
-A conversion takes long, so the mobile targets get one model that has all of it at once.
+A conversion takes long, so the converters' targets get one model that has all of it at once.
 """
 
 import io
@@ -50,7 +50,8 @@ MBART = {"positions": "learned", "embedding_norm": True}
 FAMILIES = {
     "student": STUDENT,
     "m2m": {"positions": "marian", "position_offset": 2},
-    "mbart": MBART,
+    "mbart": MBART | {"activation": "gelu"},
+    "t5 1.1": {"activation": "gelu_tanh", "gated": True, "norm": "rms", "max_distance": 4},
     "routed student": STUDENT | {"experts": 3},
 }
 
@@ -123,13 +124,14 @@ def reference_of(path, dials=Dials()):  # noqa: B008
     return reference_search(checkpoint.model, checkpoint.vocabulary, WIDTH, dials)
 
 
+@pytest.mark.parametrize("target", ["onnx", "executorch"])
 @pytest.mark.parametrize("family", FAMILIES)
-def test_each_family_computes_in_onnx_what_the_reference_does(
-    family, vocabulary, bundle_for, tmp_path
+def test_each_family_computes_what_the_reference_does(
+    family, target, vocabulary, bundle_for, tmp_path
 ):
     path = untrained(tmp_path / "model", vocabulary, FAMILIES[family])
-    bundle = Bundle.open(bundle_for(path, WIDTH, "onnx", "fp32"))
-    for routings in (1, 3) if "experts" in FAMILIES[family] else (1,):
+    bundle = Bundle.open(bundle_for(path, WIDTH, target, "fp32"))
+    for routings in (1, 3) if "experts" in FAMILIES[family] and target == "onnx" else (1,):
         actual = predictions(load_search(bundle, roster=Roster(routings, 1.0)))
         expected = predictions(reference_of(path, Dials(roe=routings, roe_temperature=1.0)))
         np.testing.assert_allclose(log_softmax(actual), log_softmax(expected), atol=1e-3)

@@ -28,7 +28,7 @@ class Notes(Progress):
     [
         ("all", ["int8"], "dense", "onnx int8, executorch int8, coreml int8, litert int8", 1),
         ("all", ["fp16"], "auto", "coreml fp16", 4),
-        ("all", ["int8"], "sparse", "native int8, onnx int8", 3),
+        ("all", ["int8"], "sparse", "native int8, onnx int8, executorch int8", 2),
         (["tflite", "litert"], "all", "dense", "litert fp32, litert int8, litert int4", 0),
         (
             ["litert", "coreml"],
@@ -51,14 +51,13 @@ def test_each_target_gets_the_precisions_that_it_has(targets, precisions, routin
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--target executorch --routing sparse", "no branch"),
         ("--target onnx,coreml --routing sparse", "no branch"),
         ("--target tflite --tflite-runtime --precision int4", "'int4' for litert with --tflite"),
         ("--target onnx,litert --precision int8,fp16", "no precision 'fp16' for onnx or litert"),
         ("--target all --precision int3", "no precision 'int3'"),
         (
             "--target all --routing sparse --precision fp16",
-            "no precision 'fp16' for native or onnx.",
+            "no precision 'fp16' for native or onnx or executorch.",
         ),
         ("--target native --routing dense", "runs only the chosen experts"),
         ("--trim-vocabulary=", "empty name"),
@@ -81,7 +80,7 @@ def test_a_missing_extra_gives_its_command_and_costs_only_its_own_bundles(
     edward, tiny_checkpoint, monkeypatch
 ):
     for name in ("executorch", "coreml", "litert"):
-        monkeypatch.setitem(TARGETS, name, replace(TARGETS[name], converter=("absent_converter",)))
+        monkeypatch.setitem(TARGETS, name, replace(TARGETS[name], modules=("absent_converter",)))
     run = edward("export", tiny_checkpoint, "--width", "all", "--target", "all")
     assert run.status == 2
     assert f"{sys.executable} -m pip install 'edward-nmt[coreml]'" in run.err

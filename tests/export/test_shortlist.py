@@ -231,6 +231,7 @@ def unlike_the_starter(tmp_path_factory):
             ("onnx", "fp32", 1e-5),
             ("onnx", "int4", 0.15),
             ("executorch", "int8", 0.03),
+            ("executorch", "int4", 0.15),
             ("coreml", "int8", 0.03),
             ("litert", "int4", 0.15),
         ]

@@ -18,10 +18,12 @@ class Target:
 
     name: str
     precisions: tuple[str, ...]
-    converter: tuple[str, ...] = ()
-    """The modules that the extra of the target's name installs."""
+    modules: tuple[str, ...] = ()
+    """What the extra of the target's name installs."""
+    has_converter: bool = False
+    """Whether a stock converter writes its graphs."""
     sparse_from: int | None = None
-    """The size × width from which branches pay; None if the converter has no branch."""
+    """The size × width from which branches pay; None if it has none."""
     has_roster: bool = False
     pair_safe: bool = False
     """Whether its int8 kernels can saturate on AVX2, which the rounding must then prevent."""
@@ -37,7 +39,7 @@ class Target:
     def require(self) -> None:
         if self.is_own:
             own_engine.library()
-        require_extra(self.name, self.converter, f"the {self.name} target")
+        require_extra(self.name, self.modules, f"the {self.name} target")
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,14 @@ TARGETS = {
         Target(
             "onnx", ("fp32", "int8", "int4"), sparse_from=512 * 256, has_roster=True, pair_safe=True
         ),
-        Target("executorch", ("fp32", "int8", "int4"), ("executorch", "torchao")),
-        Target("coreml", ("fp32", "fp16", "int8", "int4"), ("coremltools",)),
-        Target("litert", ("fp32", "int8", "int4"), ("litert_torch", "ai_edge_litert")),
+        Target("executorch", ("fp32", "int8", "int4"), ("executorch",), sparse_from=512 * 256),
+        Target("coreml", ("fp32", "fp16", "int8", "int4"), ("coremltools",), has_converter=True),
+        Target(
+            "litert",
+            ("fp32", "int8", "int4"),
+            ("litert_torch", "ai_edge_litert"),
+            has_converter=True,
+        ),
     )
 }
 

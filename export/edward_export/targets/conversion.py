@@ -27,7 +27,7 @@ _JOB, _OUTCOME = "job.pickle", "outcome.pickle"
 
 def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress = SILENT) -> Lowered:
     """Write the variant's graphs into `folder`, in the format of the spec's target."""
-    if not spec.target.converter:
+    if not spec.target.has_converter:
         return _lower(variant, spec, folder, progress)
     # Inside the bundle's folder, where a full disk is the one that the user is told about.
     with TemporaryDirectory(dir=folder.resolve()) as name:

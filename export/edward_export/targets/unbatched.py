@@ -1,4 +1,4 @@
-"""A variant as two modules for `torch.export`, which every mobile converter starts from.
+"""A variant as two modules to trace, which every mobile target starts from.
 
 They take one sentence and flat lists of tensors. The past is padded, and a step returns only what
 it adds, so the shapes can be static. `edward_runtime.engines.unbatched` is the other side.
@@ -69,7 +69,7 @@ class Step(nn.Module):
         pasts = [tuple(islice(tensors, 1 if config.is_recurrent else 2)) for _ in layers]
         listed, key_position_p = list(tensors), None
         if not config.is_recurrent:
-            slot_p = torch.arange(pasts[0][0].shape[2], dtype=position_1.dtype)
+            slot_p = torch.arange(pasts[0][0].size(2), dtype=position_1.dtype)
             # The unused slots are dated after this token, which hides them. Its own key comes last.
             dated_p = torch.where(slot_p < position_1, slot_p, slot_p + 1)
             key_position_p = torch.cat([dated_p, position_1])
@@ -89,21 +89,6 @@ def examples(ports: Ports, lengths: Mapping[str, int]) -> tuple[Tensor, ...]:
         )
         for port in ports
     )
-
-
-def trace_dynamic(graph: Encode | Step, wrapper: nn.Module) -> torch.export.ExportedProgram:
-    """With any source and past length up to the model's limit, through `wrapper`."""
-    limit = graph.variant.model.config.max_length
-    dimensions = {name: torch.export.Dim(name, min=1, max=limit) for name in ("source", "past")}
-    # At the limit, because some runtimes size their buffers by the example.
-    inputs = examples(graph.inputs, dict.fromkeys(dimensions, limit))
-    shapes = torch.export.ShapesCollection()
-    for port, tensor in zip(graph.inputs, inputs, strict=True):
-        shapes[tensor] = {
-            axis: dimensions[size] for axis, size in enumerate(port.shape) if isinstance(size, str)
-        }
-    dynamic = shapes.dynamic_shapes(wrapper, inputs)
-    return torch.export.export(wrapper, inputs, dynamic_shapes=dynamic)
 
 
 def _listed_logits(state_1d: Tensor, row_1nd: Tensor, bias_n: Tensor | None = None) -> Tensor:

@@ -1,24 +1,21 @@
-"""Lowers a variant to ONNX Runtime's fastest operators, one traced call at a time.
+"""Lowers a variant to ONNX Runtime's fastest operators.
 
-torch.fx gives the variant's wiring, so the model is not written a second time here. The stock
-exporter would spell attention out in many small nodes, need a second tool to quantise, and
-store the tied embedding once in each graph.
+The stock exporter would spell attention out in many small nodes, need a second tool to quantise,
+and store the tied embedding once in each graph.
 """
 
 from dataclasses import dataclass
 from functools import partial
-from inspect import signature
 from typing import Any
 
 import numpy as np
 import onnx
-from torch import fx, nn
 
 from edward.model import attention
 from edward_export.targets.onnx.graph import GraphBuilder, Value
-from edward_export.targets.onnx.weights import Weight, Weights
+from edward_export.targets.onnx.weights import Weights
+from edward_export.targets.tracing import Rules, Weight
 from edward_export.variant.cut import Variant
-from edward_export.variant.folding import Branches
 
 _ELEMENTWISE = {
     "sub": "Sub",
@@ -55,59 +52,26 @@ class _Bias:
     added: Value | None = None
 
 
-class _Tracer(fx.Tracer):
-    proxy_buffer_attributes = True
-
-    def __init__(self, method: str) -> None:
-        fused = ("attend", "attend_to_self", "split_heads", "padding_bias")
-        super().__init__(autowrap_functions=tuple(getattr(attention, name) for name in fused))
-        self.traced_func_name = method
-
-    def is_leaf_module(self, module: nn.Module, name: str) -> bool:
-        return isinstance(module, Branches)
-
-
-class Lowering:
-    """Each method named `_NAME` is the rule for the torch function or method NAME."""
+class Lowering(Rules):
+    FUSED = (
+        attention.attend,
+        attention.attend_to_self,
+        attention.split_heads,
+        attention.padding_bias,
+    )
 
     def __init__(self, variant: Variant, graph: GraphBuilder) -> None:
+        super().__init__(variant)
         self.variant, self.graph = variant, graph
         self.weights = Weights(variant, graph)
         self._op, self._plain = graph.op, self.weights.plain
 
-    def call(self, method: str, *arguments: object, module: str = "") -> Any:
-        """Add what a method of the variant, or of one of its modules, computes."""
-        inputs = iter(arguments)
-        results: dict[fx.Node, Any] = {}
-        owner = self.variant.get_submodule(module)
-        left_out = list(signature(getattr(owner, method)).parameters)[len(arguments) :]
-        traced = _Tracer(method).trace(owner, dict.fromkeys(left_out))
-        for node in traced.nodes:
-            args, kwargs = fx.node.map_arg((node.args, node.kwargs), results.__getitem__)
-            path = f"{module}.{node.target}".lstrip(".")
-            if node.op == "placeholder":
-                results[node] = next(inputs, None)
-            elif node.op == "get_attr":
-                results[node] = self.weight(path)
-            elif node.op == "call_module":
-                results[node] = self._branches(path, *args)
-            elif node.op != "output" and node.users:
-                results[node] = self._apply(
-                    getattr(node.target, "__name__", node.target), args, kwargs
-                )
-        return args[0]
-
-    def _apply(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        kwargs = {key: value for key, value in kwargs.items() if key not in ("device", "inplace")}
+    def _apply(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         if name in _ELEMENTWISE:
             return self._op(_ELEMENTWISE[name], *map(self._plain, args))
-        return getattr(self, f"_{name}")(*args, **kwargs)
+        return super()._apply(name, *args, **kwargs)
 
     # Weights
-
-    def weight(self, name: str) -> Weight:
-        owner, _, own_name = name.rpartition(".")
-        return Weight(name, getattr(self.variant.get_submodule(owner), own_name).detach())
 
     def _linear(self, x: Value, weight: Weight, bias: Weight | None = None) -> Value:
         return self.weights.multiply(x, weight, bias)
@@ -164,21 +128,18 @@ class Lowering:
 
     # Sparse routing
 
-    def _branches(self, path: str, total: Value, x: Value, gates: Value) -> Value:
+    def _branches(self, experts: list[str], total: Value, x: Value, gates: Value) -> Value:
         def add_expert(expert: int, total: Value) -> Value:
             gate = self._op("Gather", gates, self._scalar(expert), axis=2)
             chosen = self._op("Transpose", self._op("NonZero", gate))
-            output = self.call(
-                "forward", self._op("GatherND", x, chosen), module=f"{path}.{expert}"
-            )
+            output = self.call("forward", self._op("GatherND", x, chosen), module=experts[expert])
             weight = self._op("Unsqueeze", self._op("GatherND", gate, chosen), [1])
             return self._op(
                 "ScatterND", total, chosen, self._op("Mul", output, weight), reduction="add"
             )
 
         wanted = self._op("Greater", self._op("ReduceMax", gates, [0, 1], keepdims=0), 0.0)
-        experts = len(list(self.variant.get_submodule(path).children()))
-        for expert, condition in enumerate(self._chunk(wanted, experts, dim=0)):
+        for expert, condition in enumerate(self._chunk(wanted, len(experts), dim=0)):
             total = self.graph.branch(condition, partial(add_expert, expert, total), total)
         return total
 
@@ -200,9 +161,6 @@ class Lowering:
 
     def _permute(self, x: Value, *order: int) -> Value:
         return self._op("Transpose", x, perm=order)
-
-    def _getattr(self, _: Value, name: str) -> None:
-        assert name == "device", "a graph has no device, and no other attribute is lowered"
 
     def _normalize(self, x: Value, p: int, dim: int, **_: object) -> Value:
         return self._op("LpNormalization", x, p=p, axis=dim)

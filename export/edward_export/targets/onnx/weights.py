@@ -1,20 +1,12 @@
 """A variant's weights in a graph, each in the form that its precision and its uses call for."""
 
-from dataclasses import dataclass
 from typing import Any
-
-from torch import Tensor
 
 from edward_export.targets.onnx.graph import GraphBuilder, Value
 from edward_export.targets.onnx.int4 import Int4Matrix
 from edward_export.targets.onnx.int8 import Int8Matrix
+from edward_export.targets.tracing import Weight
 from edward_export.variant.cut import Variant
-
-
-@dataclass(frozen=True)
-class Weight:
-    name: str
-    tensor: Tensor
 
 
 class Weights:
