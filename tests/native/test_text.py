@@ -103,7 +103,7 @@ def assert_alike(
     python = Translator(Pack(Search(backend, vocabulary, max_length), directions, tables))
     files = {"vocabulary.model": vocabulary.serialized} | (files or {})
     files = scripted_assets(max_length, rules, files, directions=directions, **manifest)
-    with library.open(files=files, backend=Scripted(ours)) as native:
+    with library.open(files=files, backend=Scripted(ours), no_cache=1) as native:
         for random in map(Random, seeds):
             arguments = (mixture(random, random.randint(1, 14)), random.choice(directions))
             options = random.choice([{}, {}, {"glossary": TERMS}, {"raw": True}])
