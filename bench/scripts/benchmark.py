@@ -32,8 +32,6 @@ from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import RUNS, is_checkpoint
 from edward_bench import Preset
 from edward_bench.devices import host
-from edward_bench.devices.android.building import built_runner
-from edward_bench.devices.runner import PROGRAM
 from edward_bench.measure import paper
 from edward_bench.measure.bandwidth import share_of_limit
 from edward_bench.measure.model_cache import ModelCache
@@ -50,7 +48,7 @@ from edward_runtime.profile import Job
 from edward_runtime.turns import Contestant, Record, Timed, Turn, alternate
 
 _ROOT = Path(__file__).parents[2]
-_RUNNER = _ROOT / "build/alone" / PROGRAM
+_RUNNER, _PHONE_LIBRARY = _ROOT / "build/alone/edward-run", _ROOT / "build/small/libedward.so"
 _T5, _DIRECTION = "google-t5/t5-small", "en-de"
 _FILE_LINES, _SHORT, _LONG = 200, 25, 250
 # With random weights fxtranslate writes until its limit, which for so many pieces is this.
@@ -177,8 +175,10 @@ class Benchmarks:
         return _table(header, rows)
 
     def size(self) -> str:
-        runner = built_runner("native", "arm64-v8a", self.cache.progress) / PROGRAM
-        return f"The arm64 runner, with libc inside, is {runner.stat().st_size / 1e6:.2f} MB."
+        if not _PHONE_LIBRARY.exists():
+            return "The arm64 library was not measured: `make native-small` builds it."
+        megabytes = _PHONE_LIBRARY.stat().st_size / 1e6
+        return f"The arm64 library, stripped and with all but libc inside, is {megabytes:.2f} MB."
 
     # What they are made of.
 

@@ -13,7 +13,7 @@ define cmake-build
 endef
 HOST_ENGINES = -DONNXRUNTIME_LIBRARY="$(ORT)/lib/libonnxruntime.so.1" -DEXECUTORCH_ROOT="$(SITE)/executorch"
 
-.PHONY: native native-alone native-sanitized native-aarch64
+.PHONY: native native-alone native-small native-sanitized native-aarch64
 
 native: build/onnxruntime/.ready ## Build the C library and build/native/edward-run
 	$(call cmake-build,native,$(HOST_ENGINES) -DEDWARD_SHARED=ON -DCMAKE_CXX_FLAGS_RELEASE=-O2)
@@ -21,6 +21,12 @@ native: build/onnxruntime/.ready ## Build the C library and build/native/edward-
 native-alone: ## The same in build/alone, with only our own engine
 	cmake -S runtimes/cpp -B build/alone --log-level=WARNING -DEDWARD_SHARED=ON
 	+cmake --build build/alone -- --no-print-directory
+
+native-small: ## Cross-build build/small/libedward.so as a phone gets it: stripped, and needing only libc
+	cmake -S runtimes/cpp -B build/small --log-level=WARNING --toolchain cmake/aarch64-linux.cmake \
+		-DCMAKE_FIND_ROOT_PATH=/nonexistent -DEDWARD_SHARED=ON -DEDWARD_RUNNER=OFF \
+		'-DCMAKE_SHARED_LINKER_FLAGS=-s -static-libstdc++ -static-libgcc' $(ARGS)
+	+cmake --build build/small -- --no-print-directory
 
 native-sanitized: build/onnxruntime/.ready ## The same in build/sanitized, with ASan and UBSan
 	$(call cmake-build,sanitized,$(HOST_ENGINES) -DEDWARD_SANITIZE=ON -DEDWARD_TESTS=ON \
