@@ -17,7 +17,7 @@ from .loopback import LoopbackPhone, required
 
 SMALL_BUNDLE = Path(__file__).parents[2] / "formats/1/bundle"
 ANDROID_VARIABLES = ("ADB_", "ANDROID_", "GRADLE_", "EDWARD_DEVICE", "EDWARD_ONNX", "EDWARD_EXECU")
-ANDROID_VARIABLES += ("EDWARD_ARCHIVES",)
+ANDROID_VARIABLES += ("EDWARD_ARCHIVES", "PIP_")
 
 
 def wait_for(condition):
@@ -30,10 +30,12 @@ def wait_for(condition):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """Hides the developer's own SDK, caches and adb settings."""
+    """Hides the developer's own SDK, caches and adb settings, and keeps pip offline."""
     for variable in [name for name in os.environ if name.startswith(ANDROID_VARIABLES)]:
         monkeypatch.delenv(variable)
     monkeypatch.setenv("EDWARD_ADB", "no-adb")
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/.cache"))
     (tmp_path / "home").mkdir()

@@ -21,10 +21,11 @@ STDIN, STDOUT, STDERR, EXIT, CLOSE_STDIN = range(5)
 MOUNTS = ("/data/local/tmp", "/sys/devices")
 TOOLS = "cat chmod df find grep head mkdir rm sha256sum sleep"
 PIXEL_8_KHZ = [1704000] * 4 + [2367000] * 4 + [2914000]
+REAL_PATH = os.environ["PATH"]  # Tests hide programs from the product.
 
 
 def required(program):
-    found = shutil.which(program)
+    found = shutil.which(program, path=REAL_PATH)
     assert found, f"the device tests need {program}"
     return found
 

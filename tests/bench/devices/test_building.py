@@ -7,8 +7,9 @@ ARM Linux; the archive has the official one's layout; `mvn` is a script.
 import os
 import shutil
 import subprocess
+import tomllib
 import zipfile
-from types import SimpleNamespace
+from importlib import metadata
 
 import pytest
 
@@ -18,12 +19,13 @@ from edward_bench.devices.android import building, engines, sdk
 from edward_bench.devices.android.building import built_runner
 from edward_bench.devices.android.needs import Needs
 from edward_bench.devices.android.runner import runner_files
+from edward_bench.devices.android.tools import REQUIREMENTS, find_tools
 from edward_runtime.errors import EdwardError
 
-from .loopback import required
+from .loopback import REAL_PATH, required
 
 ABI = "arm64-v8a"
-REAL_SOURCES, REAL_PATH = building.SOURCES, os.environ["PATH"]
+REAL_SOURCES = building.SOURCES
 ARM_LIBRARY = b"\x7fELF".ljust(18, b"\0") + bytes([183, 0])
 ARTIFACT = engines.ONNX_COORDINATES
 AAR = f"onnxruntime-android-{ARTIFACT.rpartition(':')[2]}.aar"
@@ -62,7 +64,7 @@ def tools(home, monkeypatch):
     for tool in ("cmake", "make", "uname", "aarch64-linux-gnu-gcc", "cp"):
         (folder / tool).symlink_to(required(tool))
     monkeypatch.setenv("PATH", str(folder))
-    monkeypatch.setattr(sdk, "metadata", SimpleNamespace(distributions=lambda name: []))
+    monkeypatch.setattr(metadata, "distributions", lambda **_: [])
     return folder
 
 
@@ -93,7 +95,7 @@ def sources(home, monkeypatch):
     return folder
 
 
-def test_the_runner_is_built_once_for_the_same_sources(ndk, sources, home, tools):
+def test_the_runner_is_built_once_for_the_same_sources(ndk, sources, home, tools, monkeypatch):
     gradle = home / ".gradle/caches/modules-2/files-2.1"
     onnx_archive(gradle.joinpath(*ARTIFACT.split(":"), "0a1b", AAR))
     folder = built_runner("onnx", ABI, SILENT)
@@ -102,10 +104,11 @@ def test_the_runner_is_built_once_for_the_same_sources(ndk, sources, home, tools
     (tools / "cmake").unlink()
     building.check_tools("onnx", ABI, needs := Needs())
     assert not needs.missing and built_runner("onnx", ABI, SILENT) == folder
-    with pytest.raises(EdwardError, match=r"\[phone]"):
-        built_runner("onnx", "x86_64", SILENT)
+    monkeypatch.setattr(building, "find_spec", lambda name: None)
+    building.check_tools("onnx", "x86_64", needs)
+    assert "[phone]" in needs.missing[0]
     write(sources / "main.c", "int main() { return 0; }\n")
-    with pytest.raises(EdwardError, match=r"\[phone]"):
+    with pytest.raises(EdwardError, match=r"(?s)pip cannot fetch.*\[phone].*what pip said"):
         built_runner("onnx", ABI, SILENT)
 
 
@@ -134,11 +137,41 @@ def test_the_cause_is_found_among_lines_that_only_say_error(ndk, home, tools, mo
 def test_executorch_gets_a_cmake_that_it_accepts(home, tools):
     newest = fake_cmake(tools, "4.1.0")
     fake_cmake(home / "Android/Sdk/cmake/3.22.1/bin", "3.22.1-g37088a8")
-    assert sdk.find_cmake("onnx") == newest
-    with pytest.raises(EdwardError, match=r"(?s)CMake 3.*\[phone]"):
-        sdk.find_cmake("executorch")
+    assert find_tools("onnx").cmake == newest
+    assert find_tools("executorch") is None
     suitable = fake_cmake(home / "Android/Sdk/cmake/3.31.6/bin", "3.31.6")
-    assert sdk.find_cmake("executorch") == suitable
+    assert find_tools("executorch").cmake == suitable
+
+
+def test_pip_fetches_the_missing_tools_for_one_build(sources, home, tools, monkeypatch):
+    """Each wheel has the real one's layout, and a script for its program."""
+    extras = tomllib.loads((REAL_SOURCES.parents[1] / "pyproject.toml").read_text())["project"]
+    assert list(REQUIREMENTS) == extras["optional-dependencies"]["phone"]
+    (tools / "cmake").unlink()
+    cmake = f"""#!/bin/sh
+        [ $1 = --version ] && echo 3.31.0 && exit
+        [ $1 = -S ] && echo "$@" > {home}/options && exit
+        /bin/mkdir $2 && : > $2/edward-run"""
+    for release, program in {
+        "ziglang-0.15.2": "ziglang/zig",
+        "cmake-3.31.0": "cmake/data/bin/cmake",
+        "ninja-1.13.0": "ninja-1.13.0.data/scripts/ninja",
+    }.items():
+        with zipfile.ZipFile(home / f"{release}-py3-none-any.whl", "w") as wheel:
+            (entry := zipfile.ZipInfo(program)).external_attr = 0o100755 << 16
+            wheel.writestr(entry, cmake)
+            facts = "Metadata-Version: 2.1\nName: {}\nVersion: {}\n".format(*release.split("-"))
+            for name, text in {
+                "METADATA": facts,
+                "WHEEL": "Wheel-Version: 1.0",
+                "RECORD": "",
+            }.items():
+                wheel.writestr(f"{release}.dist-info/{name}", text)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(home))
+    assert (built_runner("native", ABI, SILENT) / "edward-run").is_file()
+    options = dict(word.partition("=")[::2] for word in (home / "options").read_text().split())
+    zig, ninja = options["-DZIG"], options["-DCMAKE_MAKE_PROGRAM"]
+    assert zig.endswith("ziglang/zig") and ninja.endswith("bin/ninja") and not os.access(zig, 0)
 
 
 def test_the_newest_ndk_is_used_unless_one_is_named(ndk, monkeypatch):

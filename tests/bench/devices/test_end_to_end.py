@@ -1,5 +1,6 @@
 """The real adb client and the real runner, on a stand-in phone."""
 
+import os
 import platform
 import shutil
 import tempfile
@@ -11,6 +12,9 @@ from edward.starter import starter_sentences
 from edward_bench.devices.android import building
 
 from .loopback import required
+
+# Fetched once for each checkout.
+ARCHIVES = os.environ.get("EDWARD_ARCHIVES") or str(building.SOURCES.parents[1] / "build/archives")
 
 
 @pytest.fixture
@@ -53,6 +57,7 @@ def test_a_first_run_needs_only_adb_and_translates_as_the_host_does(
     monkeypatch.setattr(building, "SOURCES", sources)
     monkeypatch.setattr(tempfile, "tempdir", tempfile.mkdtemp(" scratch", dir=tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "my cache"))
+    monkeypatch.setenv("EDWARD_ARCHIVES", ARCHIVES)
     monkeypatch.setenv("PATH", "/nonexistent")
 
     first = edward("bench", bundle, "--device", "pixel8", "--input", lines)
@@ -74,6 +79,7 @@ def test_all_that_is_missing_is_named_at_once_and_nothing_is_done(
     phone = plug_in()
     monkeypatch.setenv("PATH", "/nonexistent")
     monkeypatch.setattr(metadata, "distributions", lambda **_: [])
+    monkeypatch.setattr(building, "find_spec", lambda name: None)  # Nor is there a pip.
     run = edward("bench", bundle_for(target="native"), bundle_for(), "--device", phone.serial)
     assert (run.status, run.out, phone.pushed) == (2, "", [])
     said = " ".join(run.err.split())

@@ -10,6 +10,8 @@ import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +21,7 @@ from edward.store.scratch import cache_folder
 from edward_bench.devices.android import engines, sdk
 from edward_bench.devices.android.needs import Needs
 from edward_bench.devices.android.sensors import LEAST_API_LEVEL
+from edward_bench.devices.android.tools import Tools, fetch_command, find_tools, lacks_tools
 from edward_bench.devices.runner import PROGRAM, SOURCES
 from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
@@ -36,12 +39,11 @@ def check_tools(target: str, abi: str, needs: Needs) -> None:
     with needs.noted():
         if (_place(target, abi) / PROGRAM).is_file():
             return
-    with needs.noted():
-        sdk.find_cmake(target)
-    with needs.noted():
-        sdk.generator()
-    with needs.noted():
-        _toolchain(target, abi)
+    if not (find_spec("pip") or find_tools(target)):
+        needs.missing.append(str(lacks_tools()))
+    if target != "native":
+        with needs.noted():
+            sdk.find_ndk()
     engines.check(target, needs)
 
 
@@ -50,26 +52,38 @@ def built_runner(target: str, abi: str, progress: Progress) -> Path:
     out = _place(target, abi)
     if (out / PROGRAM).is_file():
         return out
-    cmake, options = sdk.find_cmake(target), [*sdk.generator(), *_toolchain(target, abi)]
     progress.note(f"Building the {target} runner for {abi}. This happens once, and takes minutes.")
     with locked(out), staged(out, "runner", _own_files) as folder, TemporaryDirectory() as work:
-        options += engines.prepare(target, abi, folder, Path(work), progress)
         build, log = Path(work, "build"), out.with_suffix(".log")
         log.write_bytes(b"")
+        tools = find_tools(target) or _fetched_tools(target, work, log, progress)
+        options = [*tools.generator, *_toolchain(target, abi, tools), *_settings(target)]
+        options += engines.prepare(target, abi, folder, Path(work), progress)
         progress.status(f"Fetching the {target} runner's libraries")
-        _run([cmake, "-S", SOURCES, "-B", build, *_settings(target), *options], work, log)
+        _run([tools.cmake, "-S", SOURCES, "-B", build, *options], work, log)
         progress.status(f"Compiling the {target} runner")
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count() or 1)
-        _run([cmake, "--build", build, "--target", PROGRAM, "--parallel", jobs], work, log)
+        _run([tools.cmake, "--build", build, "--target", PROGRAM, "--parallel", jobs], work, log)
         shutil.copy(build / PROGRAM, folder)
     return out
 
 
-def _toolchain(target: str, abi: str) -> list[str]:
+def _fetched_tools(target: str, work: str, log: Path, progress: Progress) -> Tools:
+    """They take 460 MB, and so last only as long as the build."""
+    folder = Path(work, "tools")
+    progress.note("Fetching its build tools with pip, into a temporary folder.")
+    with suppress(EdwardError):
+        _run(fetch_command(target, folder), work, log)
+    if tools := find_tools(target, folder):
+        return tools
+    raise EdwardError(f"{lacks_tools()}\n{log} has what pip said.")
+
+
+def _toolchain(target: str, abi: str, tools: Tools) -> list[str]:
     if target == "native":
         return [
             f"-DCMAKE_TOOLCHAIN_FILE={SOURCES / 'cmake/zig.cmake'}",
-            f"-DZIG={sdk.find_zig()}",
+            f"-DZIG={tools.zig}",
             f"-DCMAKE_SYSTEM_PROCESSOR={_PROCESSORS.get(abi, abi)}",
         ]
     return [
