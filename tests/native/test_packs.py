@@ -1,7 +1,6 @@
 """Several bundles as one translator, and detection: the same tests for both runtimes."""
 
 import ctypes
-import gc
 import json
 import shutil
 import subprocess
@@ -147,7 +146,6 @@ def load(library, runtime):
 
 
 def in_memory(folder):
-    gc.collect()
     paths = (Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines())
     return {p.parent.name for p in paths if p.name == "model.bin" and p.is_relative_to(folder)}
 
@@ -259,8 +257,9 @@ def test_one_hash_is_not_taken_for_a_folder_of_bundles(library, packs):
         library.open(packs, sha256="0" * 64)
 
 
-def test_both_commands_report_and_copy_a_line_in_another_language(built, edward, packs):
-    lines = ["Wo ist der Bahnhof?", "¿Dónde está la estación?", "Where is the station?"]
+def test_both_commands_report_and_copy_a_line_that_no_sound_bundle_takes(built, edward, packs):
+    (packs / "fr/model.bin").write_bytes(b"cut short")
+    lines = ["Wo ist der Bahnhof?", "¿Dónde está la estación?", "Où est la gare?", "Where is it?"]
     text, arguments = "".join(f"{line}\n" for line in lines), [packs, "--direction", "auto-en"]
     command = [built("native") / "edward-run", *arguments]
     native = subprocess.run(command, input=text, capture_output=True, text=True)
@@ -269,7 +268,8 @@ def test_both_commands_report_and_copy_a_line_in_another_language(built, edward,
     expected = [Translator.load(SMALL).translate(lines[0], "de-en"), *lines[1:]]
     assert native.stdout.splitlines() == python.out.splitlines() == expected
     assert (native.returncode, python.status) == (2, 2)
-    assert "Line 2 is in 'es'" in native.stderr and "Line 2 is in 'es'" in python.err
+    for said in ("Line 2 is in 'es'", "Line 3 is in 'fr'", "model.bin"):
+        assert said in native.stderr and said in python.err
 
 
 def test_the_runner_takes_its_input_as_one_page(built, packs):

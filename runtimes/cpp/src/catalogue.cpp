@@ -42,8 +42,7 @@ Catalogue::Catalogue(const std::vector<Opener> &bundles, const PackSettings &set
 std::vector<Catalogue::Step> Catalogue::open(const Sides &sides) {
     const std::lock_guard lock(mutex_);
     for (Names route; !(route = find_route(sides, usable_directions())).empty();) {
-        std::vector<Entry *> needed;
-        for (const std::string &direction : route) needed.push_back(first_with(direction, true));
+        const std::vector<Entry *> needed = entries_for(route);
         if (!load(needed)) continue;
         std::vector<Step> steps;
         for (const Entry *entry : needed) steps.push_back({entry->pack, route[steps.size()]});
@@ -53,6 +52,15 @@ std::vector<Catalogue::Step> Catalogue::open(const Sides &sides) {
         if (!first_with(direction, true)) throw *first_with(direction, false)->problem;
     }
     return {};
+}
+
+bool Catalogue::serves(const Sides &sides) {
+    const std::lock_guard lock(mutex_);
+    for (Names route; !(route = find_route(sides, usable_directions())).empty();) {
+        const std::vector<Entry *> needed = entries_for(route);
+        if ((needed.front()->is_checked && needed.back()->is_checked) || load(needed)) return true;
+    }
+    return false;
 }
 
 Names Catalogue::problems() const {
@@ -73,6 +81,12 @@ void Catalogue::insert(Bundle bundle) {
     entry->bundle = std::make_unique<Bundle>(std::move(bundle));
 }
 
+std::vector<Catalogue::Entry *> Catalogue::entries_for(const Names &route) {
+    std::vector<Entry *> entries;
+    for (const std::string &direction : route) entries.push_back(first_with(direction, true));
+    return entries;
+}
+
 // Makes room first. What one call needs stays, even past the limit.
 bool Catalogue::load(const std::vector<Entry *> &needed) {
     for (Entry *entry : needed) loaded_.remove(entry), loaded_.push_back(entry);
@@ -86,6 +100,7 @@ bool Catalogue::load(const std::vector<Entry *> &needed) {
         if (entry->pack) continue;
         try {
             entry->pack = std::make_shared<Pack>(*entry->bundle, settings_for(*entry->bundle));
+            entry->is_checked = true;
         } catch (const Error &error) {
             entry->problem = error;
             problems_.push_back(error.what());

@@ -25,6 +25,8 @@ class Catalogue {
 
     // Each pack on the way, with its direction; none if there is no way.
     std::vector<Step> open(const Sides &sides);
+    // Loads what has never been loaded, since most damage shows only then.
+    bool serves(const Sides &sides);
 
     const Names &directions() const { return directions_; }
     Names problems() const;
@@ -36,9 +38,11 @@ class Catalogue {
         std::unique_ptr<const Bundle> bundle{};
         std::shared_ptr<const Pack> pack{};
         std::optional<Error> problem{};
+        bool is_checked = false;
     };
 
     void insert(Bundle bundle);
+    std::vector<Entry *> entries_for(const Names &route);
     bool load(const std::vector<Entry *> &needed);
     bool needs_host(const Bundle &bundle) const;
     PackSettings settings_for(const Bundle &bundle) const;

@@ -105,7 +105,7 @@ void Detector::load() const {
     if (!file) {
         throw Error(EDWARD_UNSUPPORTED,
                     "telling a language needs " EDWARD_DETECTOR_FILE ", which was not found.\n"
-                    "Copy it from runtimes/rules to beside the library, or give it as `detector`.");
+                    "Copy it from runtimes/rules into the app, or to beside the library.");
     }
     const std::string_view bytes = file->bytes();
     const size_t names = bytes.find('\n') + 1, counts = bytes.find('\n', names) + 1;

@@ -171,7 +171,7 @@ std::string Translator::source_of(const Document &document, const Sides &sides,
     if (sides.source != kAuto) return sides.source;
     const std::string language = language_of(document);
     if (language.empty() || language == Tag(sides.target).language) return "";
-    if (!find_route({language, sides.target}, directions_).empty()) return language;
+    if (catalogue_->serves({language, sides.target})) return language;
     const std::string said =
         language == kUnknownLanguage ? "an unknown language" : "'" + language + "'";
     throw refusal(EDWARD_OTHER_LANGUAGE, name + " is in " + said,

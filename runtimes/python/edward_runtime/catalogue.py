@@ -20,6 +20,7 @@ class Entry:
     bytes: int
     load: Callable[[], Pack]
     problem: str | None = None
+    is_checked: bool = False
 
 
 class Catalogue:
@@ -64,18 +65,27 @@ class Catalogue:
     def open(self, source: str, target: str) -> list[tuple[Pack, str]]:
         """Each pack on the way, with its direction; none if there is no way."""
         with self._lock:
-            while True:
-                usable = [entry for entry in self._entries if not entry.problem]
-                route = find_route(source, target, _directions_of(usable))
-                entries = [next(e for e in usable if step in e.directions) for step in route]
-                if not route:
-                    break
-                if self._load(entries):
-                    return [(self._loaded[e], step) for e, step in zip(entries, route, strict=True)]
+            while way := self._way(source, target):
+                if self._load([entry for entry, _ in way]):
+                    return [(self._loaded[entry], direction) for entry, direction in way]
         for step in find_route(source, target, self.directions):
-            if step not in _directions_of(usable):
-                raise EdwardError(next(e.problem for e in self._entries if step in e.directions))
+            problems = [entry.problem for entry in self._entries if step in entry.directions]
+            if all(problems):
+                raise EdwardError(problems[0])
         return []
+
+    def serves(self, source: str, target: str) -> bool:
+        """Loads what has never been loaded, since most damage shows only then."""
+        with self._lock:
+            while entries := [entry for entry, _ in self._way(source, target)]:
+                if all(entry.is_checked for entry in entries) or self._load(entries):
+                    return True
+        return False
+
+    def _way(self, source: str, target: str) -> list[tuple[Entry, str]]:
+        usable = [entry for entry in self._entries if not entry.problem]
+        route = find_route(source, target, _directions_of(usable))
+        return [(next(e for e in usable if step in e.directions), step) for step in route]
 
     def _load(self, needed: list[Entry]) -> bool:
         """Makes room first. What one call needs stays, even past the limit."""
@@ -91,7 +101,7 @@ class Catalogue:
                 entry.problem = str(error)
                 self._problems.append(entry.problem)
                 return False
-            self._loaded[entry] = pack
+            self._loaded[entry], entry.is_checked = pack, True
         return True
 
 

@@ -17,7 +17,7 @@ from edward_runtime.details import Details, Sentence, chained
 from edward_runtime.detection import UNKNOWN, detect, plausibility
 from edward_runtime.errors import EdwardError, OtherLanguage
 from edward_runtime.pack import Options, Pack
-from edward_runtime.routes import AUTO, find_route, find_sides, languages_in, parse_tag
+from edward_runtime.routes import AUTO, find_sides, languages_in, parse_tag
 from edward_runtime.search.roster import Roster
 from edward_runtime.search.search import Search
 from edward_runtime.text.document import Document, read_document
@@ -230,7 +230,7 @@ class Translator:
         language = self._detect(document)
         if language in (None, parse_tag(target).language):
             return None
-        if find_route(language, target, self.directions):
+        if self._catalogue.serves(language, target):
             return language
         known = None if language == UNKNOWN else language
         fact = f"{name} is in {repr(known) if known else 'an unknown language'}"
