@@ -11,7 +11,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # pip compiles nothing, so the first import must keep what it has compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo check quick-tests test test-swift test-android test-gradle test-xla lint benchmark format constraints
+.PHONY: help setup demo check quick-tests test test-swift test-android test-gradle test-xla lint lint-python benchmark format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,8 +34,8 @@ demo: $(VENV)/.core ## Export the starter, validate it, profile it and translate
 	echo 'Wo ist der Bahnhof?' | $(BIN)/edward translate $(DEMO) --direction de-en
 	echo 'I would like a cup of coffee.' | $(BIN)/edward translate $(DEMO) --direction en-de
 
-check: $(VENV)/.check ## Run the linters and the quick tests; needs no system package
-	$(MAKE) --jobs 2 --output-sync lint quick-tests
+check: $(VENV)/.check ## Run Python's linters and the quick tests; needs no system package
+	$(MAKE) --jobs 2 --output-sync lint-python quick-tests
 
 quick-tests:
 	$(BIN)/pytest --quiet $(QUICK_TESTS)
@@ -43,7 +43,7 @@ quick-tests:
 test: ## Install what the tests need, run the linters, make every native build, and run all tests
 	PYTHON=$(PYTHON) tests/install-tools.sh
 	$(MAKE) setup
-	$(MAKE) --jobs 2 --output-sync lint native native-sanitized native-aarch64
+	$(MAKE) --jobs 2 --output-sync lint native-wasm native native-sanitized native-aarch64
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 test-swift: setup native ## Build and test the Swift package (needs Swift 6)
@@ -63,7 +63,9 @@ $(XLA)/.installed: pyproject.toml
 	$(XLA)/bin/python -m pip install --quiet --editable '.[xla]' pytest hypothesis
 	touch $@
 
-lint: $(VENV)/.check ## Run ruff, mypy and import-linter
+lint: lint-python lint-web ## Run every linter
+
+lint-python: $(VENV)/.check ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -81,3 +83,4 @@ constraints: ## Pin what the environment holds now
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
 
 include runtimes/cpp/builds.mk
+include runtimes/web/builds.mk

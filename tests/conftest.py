@@ -123,14 +123,14 @@ def own_bundle(bundle_for, tmp_path):
 
 @pytest.fixture(scope="session")
 def built():
-    """`built("native")`, "sanitized" or "aarch64": that build's folder, brought up to date."""
+    """`built("native")`, "sanitized", "aarch64", "wasm" or "web": that folder, up to date."""
     root = Path(__file__).parents[1]
 
     @cache
     def folder(name):
         (root / "build").mkdir(exist_ok=True)
-        with FileLock(root / "build" / f"{name}.lock"):
-            target = "native" if name == "native" else f"native-{name}"
+        with FileLock(root / "build" / f"{name.replace('web', 'wasm')}.lock"):
+            target = name if name in ("native", "web") else f"native-{name}"
             subprocess.run(["make", "--silent", target], cwd=root, check=True)
         return root / "build" / name
 

@@ -29,6 +29,9 @@ mksh                   program  mksh                       the test device
 toybox                 program  toybox                     the test device
 chromium               program  chromium                   rendering the report
 fonts-dejavu-core      font     DejaVu                     rendering the report
+emscripten             program  emcmake                    the npm package
+nodejs                 program  node                       the npm package
+npm                    program  npm                        the npm package
 default-jdk-headless   program  javac                      the Kotlin library
 END
 
@@ -43,6 +46,11 @@ if [ ${#missing[@]} != 0 ]; then
     [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
     "${apt[@]}" update
     "${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+fi
+
+if ! node -e 'const [major, minor] = process.versions.node.split("."); process.exit(+(100 * major + +minor < 2019))'; then
+    echo "error: the tests need Node 20.19 or later, and this is $(node --version). Install one, and run this again." >&2
+    exit 2
 fi
 
 # Debian's Kotlin is too old.

@@ -106,7 +106,7 @@ def test_commands_and_code_run(page, edward, readers_files, bundle_for, tmp_path
                 recipe = ["make", "-f", ROOT / "Makefile", "-I", ROOT, "-o", f"{sys.prefix}/.core"]
                 subprocess.run([*recipe, "demo", f"VENV={sys.prefix}"], check=True)
             case ["make", target, *_]:
-                assert re.search(rf"^{target}:", read(ROOT / "Makefile"), re.MULTILINE)
+                assert f"  {target} " in subprocess.check_output(["make"], cwd=ROOT, text=True)
             case ["python", "-m", "edward.starter.pack", run]:  # Not over the real starter.
                 pack(Path(run), tmp_path / "packed")
             case unknown:

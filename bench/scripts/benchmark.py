@@ -4,6 +4,7 @@ We translate through `Translator`, with text handling on. t5-small's sentences a
 the test split of $EDWARD_DATA/wmt. Run it on a quiet machine with at least two cores.
 """
 
+import gzip
 import json
 import os
 import shutil
@@ -37,7 +38,7 @@ from edward_bench.measure.bandwidth import share_of_limit
 from edward_bench.measure.model_cache import ModelCache
 from edward_bench.measure.race import Race, Subject
 from edward_bench.measure.sentences import default_text
-from edward_bench.peers import fxtranslate
+from edward_bench.peers import fxtranslate, webassembly
 from edward_bench.peers.races import against
 from edward_export import export
 from edward_runtime import Translator
@@ -49,6 +50,8 @@ from edward_runtime.turns import Contestant, Record, Timed, Turn, alternate
 
 _ROOT = Path(__file__).parents[2]
 _RUNNER, _PHONE_LIBRARY = _ROOT / "build/alone/edward-run", _ROOT / "build/small/libedward.so"
+_PACKAGE = _ROOT / "build/web"
+_BERGAMOT = _ROOT / "runtimes/web/node_modules/@browsermt/bergamot-translator"
 _T5, _DIRECTION = "google-t5/t5-small", "en-de"
 _FILE_LINES, _SHORT, _LONG = 200, 25, 250
 # With random weights fxtranslate writes until its limit, which for so many pieces is this.
@@ -104,13 +107,9 @@ class Benchmarks:
         return self._paper_race(1024), ["the paper's width 1024, against Big"]
 
     def firefox(self) -> tuple[Race, list[str]]:
-        files = self.cache.get("firefox-files", self._write_firefox, ["edward.importers"])
-        bundle = self._bundle("firefox", files / "checkpoint", self.target, shortlist=1024)
-        encode, news = load_vocabulary(Bundle.open(bundle)).encode, self._news[0]
-        is_plain = (line for line in news if line[:-1].replace(" ", "").isalpha())
-        lines = [line for line in is_plain if len(encode(line)) == _FIREFOX_PIECES][:10]
+        bundle, files, lines = self._firefox(self.target)
         job = structs.replace(self._job(lines, "en-es"), length=_FIREFOX_LIMIT)
-        config = fxtranslate.Config(*(str(*files.glob(p)) for p in ("model.*", "*.spm", "lex.*")))
+        config = fxtranslate.Config(*files)
         peer = Subject("fxtranslate", 0, host.Worker("fxtranslate", [fxtranslate.__file__], config))
         return Race(job, [_subject(bundle, job)], peer), ["Firefox's base-memory, one at a time"]
 
@@ -180,6 +179,45 @@ class Benchmarks:
         megabytes = _PHONE_LIBRARY.stat().st_size / 1e6
         return f"The arm64 library, stripped and with all but libc inside, is {megabytes:.2f} MB."
 
+    def web(self) -> str:
+        subprocess.run(["make", "--silent", "web", "node-tools"], cwd=_ROOT, check=True, stdout=2)
+        bundle, files, lines = self._firefox("native")
+        # Our search stops at 3 × pieces + 10 tokens. Marian counts the source's end token too.
+        factor = (3 * _FIREFOX_PIECES + 10) / (_FIREFOX_PIECES + 1)
+        workers = [
+            webassembly.worker("edward", _PACKAGE, [str(bundle)], "en-es", factor),
+            webassembly.worker("bergamot", _BERGAMOT, files, "en-es", factor),
+        ]
+        encode, rows = load_vocabulary(Bundle.open(bundle)).encode, []
+        for title, size in (
+            ("one sentence at a time", 1),
+            (f"batches of {len(lines)}", len(lines)),
+        ):
+            records = host.race(workers, self._job(lines, "en-es", size))
+            ours, theirs = map(_milliseconds, records)
+            written = [[t for call in each.calls for t in call.translations] for each in records]
+            pieces = (f"{len(encode(' '.join(texts))) / len(texts):.0f}" for texts in written)
+            peaks = (f"{each.latest.peak_rss_bytes / 1e6:.0f}" for each in records)
+            speeds = [f"{ours:.1f} / {theirs:.1f}", f"**{theirs / ours:.2f}×**"]
+            rows.append([title, *speeds, " / ".join(pieces), " / ".join(peaks)])
+        header = ["base-memory in Node", "ms a sentence, ours / Bergamot's", "Speed"]
+        return _table([*header, "Pieces in a translation", "Peak memory, MB"], rows)
+
+    def web_start(self) -> str:
+        subprocess.run(["make", "--silent", "web"], cwd=_ROOT, check=True, stdout=2)
+        bundle = str(self._bundle("starter", "starter", "native"))
+        calls = [[sentence] for sentence in self._news[0]]
+        with host.started(webassembly.worker("edward", _PACKAGE, [bundle], _DIRECTION)) as ours:
+            turns = [ours(Turn(part)) for part in (calls[:100], calls[100:], calls)]
+        module = len(gzip.compress((_PACKAGE / "edward.wasm").read_bytes()))
+        peaks = ", ".join(f"{turn.peak_rss_bytes / 1e6:.0f}" for turn in turns)
+        first = turns[0].load_seconds + turns[0].calls[0].seconds
+        return (
+            f"The WebAssembly module is {module / 1e3:.0f} kB gzipped. In a new Node, the starter "
+            f"loads and translates within {first:.2f} s. After 100, {len(calls):,} and "
+            f"{2 * len(calls):,} translations, the peak memory is {peaks} MB."
+        )
+
     # What they are made of.
 
     def _job(self, sentences: list[str], direction: str, batch_size: int = 1) -> Job:
@@ -223,6 +261,15 @@ class Benchmarks:
             _hash_of(checkpoint),
         )
 
+    def _firefox(self, target: str) -> tuple[Path, list[str], list[str]]:
+        """Our bundle, Marian's model, vocabulary and shortlist, and sentences of one length."""
+        folder = self.cache.get("firefox-files", self._write_firefox, ["edward.importers"])
+        bundle = self._bundle("firefox", folder / "checkpoint", target, shortlist=1024)
+        encode, news = load_vocabulary(Bundle.open(bundle)).encode, self._news[0]
+        is_plain = (line for line in news if line[:-1].replace(" ", "").isalpha())
+        lines = [line for line in is_plain if len(encode(line)) == _FIREFOX_PIECES][:10]
+        return bundle, [str(*folder.glob(p)) for p in ("model.*", "*.spm", "lex.*")], lines
+
     def _write_firefox(self, folder: Path) -> None:
         """Random weights in Marian's own file, with Mozilla's vocabulary and shortlist."""
         real = self.data.resolve() / "firefox"
@@ -240,7 +287,7 @@ class Benchmarks:
 
 RACES = ["t5", "t5-beam", "t5-file", "student", "student-file", "narrow", "wide"]
 RACES += ["firefox", "starter"]
-ROWS = [*RACES, "quality", "threads", "length", "runner", "size"]
+ROWS = [*RACES, "quality", "threads", "length", "runner", "size", "web", "web-start"]
 
 
 @cache

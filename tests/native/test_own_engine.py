@@ -176,9 +176,11 @@ def test_every_set_of_kernels_gives_the_portable_ones_bits(made, built, on_arm, 
     file = made(kind)[0].path / "model.bin"
     here = check([built("sanitized") / "edward-engine-check"], "digests", file)
     arm = check(on_arm("cortex-a76"), "digests", file)
+    web = check(["node", built("wasm") / "engine-check.cjs"], "digests", file)
     assert [name for name, _ in arm] == ["neon-dot", "neon", "portable"]
+    assert [name for name, _ in web] == ["simd128", "portable"]
     assert "avx2" in dict(here) or platform.machine() != "x86_64"
-    assert {digest for _, digest in here + arm} == {dict(here)["portable"]}
+    assert {digest for _, digest in here + arm + web} == {dict(here)["portable"]}
 
 
 def test_an_arm_without_the_dot_product_is_not_given_it(made, on_arm):

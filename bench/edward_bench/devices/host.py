@@ -29,13 +29,14 @@ class Device:
 
 @dataclass(frozen=True)
 class Worker:
-    """A Python program that calls `take_turns`."""
+    """A program that calls `take_turns`, or answers as that does."""
 
     name: str
     arguments: Sequence[str]
     config: msgspec.Struct
     """What it is told to load."""
     environment: Mapping[str, str] | None = field(default=None, repr=False)
+    program: Sequence[str] = (sys.executable, "-P", "-W", "ignore")
 
 
 def describe() -> Device:
@@ -72,7 +73,7 @@ def race(workers: Sequence[Worker], job: Job) -> list[Record]:
 @contextmanager
 def started(worker: Worker) -> Iterator[Contestant]:
     """In a fresh process, so that its memory and load time are its own."""
-    command = [sys.executable, "-P", "-W", "ignore", *worker.arguments]
+    command = [*worker.program, *worker.arguments]
     pipe = subprocess.PIPE
     with TemporaryFile() as log:
         process = subprocess.Popen(

@@ -6,7 +6,7 @@ add_library(edward_engine STATIC
   engine.cpp layers.cpp model.cpp router.cpp threads.cpp weights.cpp kernels/choice.cpp)
 set_target_properties(edward_engine PROPERTIES UNITY_BUILD ON)
 # Each of these defines the same names, for its own processor.
-foreach(set avx2 avx512_vnni neon neon_dot portable)
+foreach(set avx2 avx512_vnni neon neon_dot portable simd128)
   target_sources(edward_engine PRIVATE kernels/${set}.cpp)
   set_source_files_properties(kernels/${set}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endforeach()

@@ -15,6 +15,12 @@ using namespace edward::engine;
 
 namespace {
 
+#ifdef __EMSCRIPTEN__
+constexpr size_t kThreads = 1;
+#else
+constexpr size_t kThreads = 2;
+#endif
+
 std::vector<char> read_file(const char *path) {
     std::ifstream file(path, std::ios::binary);
     return {std::istreambuf_iterator<char>(file), {}};
@@ -110,7 +116,8 @@ int main(int count, char **words) {
     for (int at = 2; at < count; ++at) {
         const std::vector<char> file = read_file(words[at]);
         for (const Kernels *kernels : usable_kernels()) {
-            const uint64_t digest = digest_of(Engine({file.data(), file.size()}, 2, *kernels), 20);
+            const Engine engine({file.data(), file.size()}, kThreads, *kernels);
+            const uint64_t digest = digest_of(engine, 20);
             std::printf("%s %llx\n", kernels->name, static_cast<unsigned long long>(digest));
         }
     }

@@ -14,7 +14,7 @@ export interface Cancellable {
 export interface LoadOptions extends Cancellable {
   /** In bytes, over all bundles. `total` is null while a server has not said. */
   onProgress?: (progress: { loaded: number; total: number | null }) => void;
-  /** Whether a browser keeps downloads for the next visit. Default true. */
+  /** Whether a browser keeps the downloads, and the translator recent sentences. Default true. */
   cache?: boolean;
 }
 
@@ -51,10 +51,8 @@ export interface Sentence {
   alternatives: string[];
 }
 
-export interface Translation {
+export interface Details {
   text: string;
-  /** The one that was used: "de-en" for "auto-en". */
-  direction: string;
   sentences: Sentence[];
 }
 
@@ -70,7 +68,8 @@ export interface Manifest {
 }
 
 export interface Bundle {
-  url: string;
+  /** Its URL without the query, or its path. */
+  name: string;
   /** Of its download. */
   bytes: number;
   manifest: Manifest;
@@ -98,7 +97,9 @@ export interface Profile {
   }[];
 }
 
-export type ErrorKind = "badArgument" | "damaged" | "unsupported" | "outOfMemory" | "failed";
+/** "otherLanguage": with "auto", no bundle has the language that `detect` gives. */
+export type ErrorKind =
+  "badArgument" | "damaged" | "unsupported" | "outOfMemory" | "otherLanguage" | "failed";
 
 /** The message gives the fact and, mostly, a line break and the way out. */
 export class EdwardError extends Error {
@@ -110,26 +111,36 @@ export class EdwardError extends Error {
 export class Translator {
   private constructor();
 
-  /** Downloads the bundles, and checks every file against its manifest. */
+  /** Downloads the bundles, and checks every file. It rejects only if none can be used. */
   static load(bundles: Source | readonly Source[], options?: LoadOptions): Promise<Translator>;
 
+  /** Deletes the downloads that this browser has kept for this site. */
+  static clearCache(): Promise<void>;
+
+  /** Those that need no pivot. Any other goes through English. */
   readonly directions: readonly string[];
   readonly bundles: readonly Bundle[];
+  /** Why each bundle that was left out cannot be used. */
+  readonly problems: readonly EdwardError[];
 
   /** The direction may be left out if there is only one, and its source may be "auto". */
   translate(text: string, direction?: string, options?: Options): Promise<string>;
 
   /** Usually much faster than a call for each. */
-  translateBatch(texts: readonly string[], direction?: string, options?: Options): Promise<string[]>;
+  translateBatch(
+    texts: readonly string[],
+    direction?: string,
+    options?: Options,
+  ): Promise<string[]>;
 
   /** The translation as it is written. Leaving the loop stops the work. */
   stream(text: string, direction?: string, options?: Options): AsyncGenerator<string, void>;
 
   /** With each sentence's ranges and confidence. */
-  translateDetailed(text: string, direction?: string, options?: Options): Promise<Translation>;
+  translateDetailed(text: string, direction?: string, options?: Options): Promise<Details>;
 
   /** The text's language, or null if it cannot tell. */
-  detect(text: string, options?: Cancellable): Promise<string | null>;
+  detect(text: string, options?: Pick<Options, "format" | "signal">): Promise<string | null>;
 
   /** Opens a bundle anew, and times the sentences for at least a second. */
   profile(sentences: readonly string[], options?: ProfileOptions): Promise<Profile>;

@@ -15,7 +15,7 @@
 
 namespace edward::engine {
 
-extern const Kernels kAvx512Vnni, kAvx2, kNeonDot, kNeon, kPortable;
+extern const Kernels kAvx512Vnni, kAvx2, kNeonDot, kNeon, kSimd128, kPortable;
 
 namespace {
 
@@ -41,6 +41,8 @@ std::vector<const Kernels *> fast_kernels() {
     if (has_dot) return {&kNeonDot, &kNeon};
     return {&kNeon};
 }
+#elif defined(__wasm_simd128__)
+std::vector<const Kernels *> fast_kernels() { return {&kSimd128}; }
 #else
 std::vector<const Kernels *> fast_kernels() { return {}; }
 #endif

@@ -7,6 +7,12 @@
 namespace edward {
 namespace {
 
+#ifdef __EMSCRIPTEN__
+constexpr auto kLaunch = std::launch::deferred;  // It has no threads.
+#else
+constexpr auto kLaunch = std::launch::async | std::launch::deferred;
+#endif
+
 // A part at a time, so that checking a file does not make all of it resident.
 std::string sha256_of(const Blob &blob) {
     constexpr size_t kPart = 1 << 20;
@@ -52,7 +58,7 @@ void Bundle::verify(const std::function<void()> &meanwhile) const {
     }
     if (!manifest_.files.count(last)) return meanwhile();  // Core ML's is a folder.
     const auto blob = open(last);  // Here, since a host expects its callbacks on its own thread.
-    auto checked = std::async([&] { check(last, *blob); });
+    auto checked = std::async(kLaunch, [&] { check(last, *blob); });
     meanwhile();
     checked.get();
 }

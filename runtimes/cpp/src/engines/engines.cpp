@@ -44,7 +44,7 @@ BuiltInEngine engine_for(const std::string &bundle, const Manifest &manifest,
     }
     throw Error(EDWARD_UNSUPPORTED,
                 bundle + " is a bundle for '" + manifest.target + "', but this build runs " +
-                    targets + ".\nExport for what it runs, or give it a backend for the bundle.");
+                    targets + ".\nExport it again, with `edward export --target native`.");
 }
 
 }  // namespace
