@@ -4,8 +4,10 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
+from unicodedata import category
 
 from pyromark import Options, events_with_range
 
@@ -15,7 +17,7 @@ from edward_runtime.text.html import IN_TEXT, HtmlReader
 from edward_runtime.text.line import Range
 from edward_runtime.text.marked import Marked
 from edward_runtime.text.nodes import KEPT, Kind, Node, text_node
-from edward_runtime.text.paragraphs import Paragraph, Spelling
+from edward_runtime.text.paragraphs import Mark, Paragraph, Spelling
 
 _OPTIONS = (
     Options.ENABLE_TABLES
@@ -34,6 +36,7 @@ _OPENINGS = {
     "Link": r"\[",
     "Image": "..",
 }
+_AS_HTML = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del"}
 _BY_OWN_TEXT = ("Shortcut", "Collapsed")
 # Lines of their own in the dialects of site generators.
 _DIRECTIVE = re.compile(r"[ \t>]*(?::::|: |!!!|\?\?\?|\{%|\{\{[<%]|\|)")
@@ -58,16 +61,9 @@ class _Markdown(Document):
         if paragraph.spelling.escapes:
             return cells
         self._escape(paragraph, text, cells)
-        for mark, (start, end) in zip(paragraph.marks, ranges, strict=True):
-            delimiter = self.page[mark.opening[0]]
-            if delimiter == "[" and text[start - 1 : start] == "!":
+        for mark, (start, _) in zip(paragraph.marks, ranges, strict=True):
+            if self.page[mark.opening[0]] == "[" and text[start - 1 : start] == "!":
                 cells[start - 1] = "\\!"
-            if delimiter in "*_~" and mark.kind == Kind.ELEMENT and start < end:
-                # Emphasis does not open or close against a letter, but does against its reference.
-                for outer, inner in ((start - 1, start), (end, end - 1)):
-                    is_letter = text[outer : outer + 1].isalnum()
-                    if is_letter and (delimiter == "_" or not text[inner].isalnum()):
-                        cells[outer] = f"&#{ord(text[outer])};"
         # Any other start of a line might begin a block.
         marked = {at for covered in ranges for at in covered}
         spaces = [space.start() for space in re.finditer(r"(?<=\S) (?=[^\W\d_])", text)]
@@ -75,6 +71,33 @@ class _Markdown(Document):
         for at, line_break in line_breaks(self.page, paragraph, text, spaces).items():
             cells[at] = line_break
         return cells
+
+    def marks(self, paragraph: Paragraph, translation: Marked) -> list[Mark]:
+        """Emphasis that Markdown cannot spell in its new place, as in mid-word, is HTML."""
+        marks, (text, ranges) = list(paragraph.marks), translation
+        stressed = [index for index, mark in enumerate(marks) if mark.name in _AS_HTML]
+        ends = {ranges[index][1] for index in stressed}
+        edges = Counter(at for covered in ranges for at in covered)
+
+        def is_clear(edge: int, outer: int, inner: int, delimiter: str) -> bool:
+            is_bare = edges[edge] == 1 and delimiter in ("*", "**", "~~")
+            return not _is_in_word(text, outer) or (is_bare and _is_in_word(text, inner))
+
+        for index in stressed:
+            mark, (start, end) = marks[index], ranges[index]
+            (first, after), (before, last) = mark.opening, mark.closing
+            size = 1 + (mark.name == "Strong" or self.page.startswith("~~", first))
+            if (
+                start in ends
+                or text[start].isspace()
+                or text[end - 1].isspace()
+                or not is_clear(start, start - 1, start, self.page[first:after])
+                or not is_clear(end, end, end - 1, self.page[before:last])
+            ) and not mark.is_open:
+                tags = f"<{_AS_HTML[mark.name]}>", f"</{_AS_HTML[mark.name]}>"
+                opening, closing = (first + size, after), (before, last - size)
+                marks[index] = replace(mark, opening=opening, closing=closing, tags=tags)
+        return marks
 
     def _escape(self, paragraph: Paragraph, text: str, cells: list[str]) -> None:
         """A special character is spelt as it was, and is escaped if the translation added one."""
@@ -91,6 +114,10 @@ class _Markdown(Document):
         is_new = not _BLOCK_START.match(self.page, paragraph.start, paragraph.end)
         if block and is_new and len(cells[last := block.end() - 1]) == 1:
             cells[last] = "\\" + cells[last]
+
+
+def _is_in_word(text: str, at: int) -> bool:
+    return 0 <= at < len(text) and category(text[at])[0] in "LMN"
 
 
 class _Reader(HtmlReader):

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from edward.documents import read_file
 from edward_runtime import EdwardError, Glossary
+from edward_runtime.text.marked import Marked
 
 from .test_html import parsed, shape, shuffling
 
@@ -132,7 +133,8 @@ def translated(translator, page, format, **options):
 
 
 def rendered(page):
-    return parsed(MarkdownIt().enable(["table", "strikethrough"]).render(page))
+    html = MarkdownIt().enable(["table", "strikethrough"]).render(page)
+    return parsed(html.replace("<s>", "<del>").replace("</s>", "</del>"))
 
 
 def test_markdown_keeps_all_but_its_words(scripted):
@@ -158,6 +160,20 @@ def test_any_markdown_keeps_its_elements(scripted):
         page = "\n".join(lines)
         output = translated(scripted(shuffling), page, "markdown")
         assert shape(rendered(output)) == shape(rendered(page)), (page, output)
+
+
+@pytest.mark.parametrize(
+    ("text", "ranges", "wanted"),
+    [
+        ("a b", [(2, 3), (0, 1)], "**a** _b_"),
+        ("Zugreise", [(0, 8), (8, 8)], "_Zugreise_<strong></strong>"),
+        ("火车的旅行", [(0, 2), (3, 4)], "<em>火车</em>的**旅**行"),
+        ("a b(c)d", [(0, 1), (3, 6)], "_a_ b<strong>(c)</strong>d"),
+    ],
+)
+def test_emphasis_that_markdown_cannot_spell_is_html(text, ranges, wanted):
+    document = read_file(BytesIO(b"_train_ **journey**"), "a", "markdown")
+    assert "".join(document.write([Marked(text, ranges)])) == wanted
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from edward_runtime.text.line import Range
 from edward_runtime.text.marked import Marked
 from edward_runtime.text.messages import has_message
 from edward_runtime.text.nodes import Kind, text_node
-from edward_runtime.text.paragraphs import Paragraph, Spelling, paragraphs
+from edward_runtime.text.paragraphs import Mark, Paragraph, Spelling, paragraphs
 
 MAX_PAGE_LENGTH = 5_000_000
 
@@ -53,6 +53,10 @@ class Document:
     def cells(self, paragraph: Paragraph, translation: Marked) -> list[str]:
         """What each character of a translation is written as."""
         return paragraph.spelling.cells(translation.text)
+
+    def marks(self, paragraph: Paragraph, translation: Marked) -> list[Mark]:
+        """What each range of a translation is marked with."""
+        return paragraph.marks
 
 
 def read_document(page: str, format: str = "text") -> Document:
@@ -122,7 +126,7 @@ class _Writer:
         while len(self._translations) <= number:
             self._translations.append(next(self._coming))
         paragraph, translation = self._document.paragraphs[number], self._translations[number]
-        marks, (text, ranges) = paragraph.marks, translation
+        marks, (text, ranges) = self._document.marks(paragraph, translation), translation
         cells = self._document.cells(paragraph, translation)
         starts, ends = self.places[number] = array("I"), array("I")
         for mark, (at, _) in zip(marks, ranges, strict=True):
@@ -141,9 +145,11 @@ class _Writer:
                 mark, (first, last) = marks[index], ranges[index]
                 put_until(min(first, end))
                 at, size = len(starts), self._size
+                self._put(mark.tags[0])
                 self._copy(mark.opening, number + 1)
                 put_marks(mark.children, end if mark.is_open else min(last, end))
                 self._copy(mark.closing, number + 1)
+                self._put(mark.tags[1])
                 if mark.kind == Kind.WORD and at < len(starts):
                     starts[at] = size
             put_until(end)

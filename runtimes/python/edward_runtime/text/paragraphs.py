@@ -43,6 +43,9 @@ class Mark:
     opening: Range
     closing: Range = (0, 0)
     is_open: bool = False
+    name: str = ""
+    tags: tuple[str, str] = ("", "")
+    """What a format writes around it, where the page's own markup will not do."""
     children: list[int] = field(default_factory=list)
 
 
@@ -99,7 +102,7 @@ class Paragraph:
         after = [child for child in node.children if child.start >= core[-1].end]
         first = core[0].start if any(c.kind != Kind.TEXT for c in before) else node.inner[0]
         last = core[-1].end if any(c.kind != Kind.TEXT for c in after) else node.inner[1]
-        mark = Mark(Kind.ELEMENT, (node.start, first), (last, node.end), node.is_open)
+        mark = Mark(Kind.ELEMENT, (node.start, first), (last, node.end), node.is_open, node.name)
         if _edge(node, 0) == " ":
             self._append(" ", node)
         start = len(self._characters)
