@@ -30,6 +30,7 @@ SMALLER = {
     r"--config \S+": r"--set train.steps=2",
     r"^(?!.*--(minutes|steps|set))(.*edward train .*)": r"\2 --steps 2",
     r"^edward train$": "edward train --steps 2",
+    r"^(edward serve \S+) (?!--out).*": r"\1 --out site",  # Else it would never return.
     r"^edward fit .*": r"\g<0> --minutes 0.001",
     r"^edward bench (?!.*--device).*": r"\g<0> --seconds 0",
     r"^edward evaluate .*": r"\g<0> --limit 20",
@@ -77,6 +78,8 @@ def readers_files(tmp_path, request):
         if "firefox:" in text:
             request.getfixturevalue("server")
             shutil.copytree(STUDENTS / "shared", tmp_path / "models/deen.student")
+        if "edward serve" in text:
+            request.getfixturevalue("built")("web")
         if "t5-small" in text:
             shutil.copytree(request.getfixturevalue("original")("t5").folder, tmp_path / "t5")
         if "--device pixel8" in text:

@@ -40,8 +40,9 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def installed(repository, tmp_path_factory):
+def installed(repository, built, tmp_path_factory):
     """A new environment with the wheel, which borrows only the dependencies from this one."""
+    shutil.copytree(built("web"), repository / "build/web")  # git ignores it.
     folder = tmp_path_factory.mktemp("environment")
     run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder / "dist", repository)
     venv.create(folder, symlinks=True)
@@ -54,7 +55,8 @@ def installed(repository, tmp_path_factory):
 def test_a_git_url_installs_the_same_files_as_the_wheel(repository, installed, tmp_path):
     def files(folder):
         found = (path.relative_to(folder) for path in folder.glob("edward*/**/*"))
-        return {str(path) for path in found if not re.search("dist-info|__pycache__", str(path))}
+        made = "dist-info|__pycache__|site/package"
+        return {str(path) for path in found if not re.search(made, str(path))}
 
     url, quick = f"git+{repository.as_uri()}", os.environ | {"CXXFLAGS": "-O0"}
     run(*PIP, "install", *OFFLINE, "--target", tmp_path, url, env=quick)
@@ -74,6 +76,14 @@ def test_the_readmes_quick_start_works_in_an_empty_folder(installed, tmp_path):
 
     found = json.loads(run(installed / "bin/edward", "inspect", "--json", cwd=tmp_path))
     assert found["directions"] == ["de-en", "en-de"]
+
+
+def test_the_wheel_ships_the_page_and_what_make_web_has_built(installed, bundle_for, tmp_path):
+    out = tmp_path / "site"
+    run(installed / "bin/edward", "serve", bundle_for(target="native"), "--out", out, cwd=tmp_path)
+    [package] = installed.glob("lib/*/site-packages/edward_bench/site/package")
+    assert (out / "src/edward.wasm").read_bytes() == (package / "edward.wasm").read_bytes()
+    assert (out / "index.html").is_file()
 
 
 def test_the_wheel_ships_the_text_rules(installed, tmp_path):

@@ -10,6 +10,7 @@ from edward_bench.fitting.budget import Costs
 from edward_bench.measure.benchmark import bench
 from edward_bench.measure.preset import Preset
 from edward_bench.measure.results import Benchmark, Measurement, Unfinished
+from edward_bench.site.publishing import serve, write_site
 
 if TYPE_CHECKING:
     from edward_bench.fitting.search import Fit, fit
@@ -34,7 +35,9 @@ __all__ = [
     "fit",
     "list_devices",
     "report",
+    "serve",
     "validate",
+    "write_site",
 ]
 
 # These bring in torch, which `bench` seldom needs.

@@ -24,6 +24,7 @@ from edward.cli.commands.fit import Fit
 from edward.cli.commands.import_ import Import
 from edward.cli.commands.inspect import Inspect
 from edward.cli.commands.report import Report
+from edward.cli.commands.serve import Serve
 from edward.cli.commands.shortlist import Shortlist
 from edward.cli.commands.train import Train
 from edward.cli.commands.translate import Translate
@@ -35,7 +36,7 @@ from edward_runtime import EdwardError, __version__
 
 _COMMANDS = (
     *(Train, Import, Shortlist, Export, Validate, Translate, Evaluate),
-    *(Bench, Devices, Fit, Report, Inspect, Corpus),
+    *(Bench, Devices, Fit, Report, Serve, Inspect, Corpus),
 )
 _MESSAGE_FIELDS = {"error", "errors", "failures", "notes", "remedy"}
 

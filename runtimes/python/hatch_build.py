@@ -1,4 +1,4 @@
-"""Compiles the engine into edward_runtime, for both distributions.
+"""Compiles the engine into edward_runtime, for both distributions, and adds what make has built.
 
 Run by itself, it rebuilds the engine of a checkout.
 """
@@ -56,6 +56,9 @@ class EngineHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._scratch = TemporaryDirectory()
         is_editable = version == "editable"
+        for source, place in self.config.get("include-if-built", {}).items():
+            if not is_editable and Path(self.root, source).is_dir():
+                build_data["force_include"][source] = place
         library = _HERE / _LIBRARY if is_editable else Path(self._scratch.name, Path(_LIBRARY).name)
         try:
             build(library)

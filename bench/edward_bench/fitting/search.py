@@ -241,7 +241,7 @@ def _timer(
     """The machine, if it can run the target. Only a real one can vouch for time or memory."""
     is_timed = bool(budget.latency_ms or budget.peak_rss_bytes)
     on_host = isinstance(machine, Host)
-    obstacle = why_untimed(target, on_host)
+    obstacle = why_untimed(target, machine)
     if obstacle and (is_timed or not on_host):
         raise EdwardError(
             f"{target} cannot be timed there: {obstacle}.\n"

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from edward.progress import SILENT, Progress
 from edward.store.locations import BUNDLES, is_bundle
-from edward_bench.devices import Host, OpenDevice, host, open_device
+from edward_bench.devices import Browser, Host, OpenDevice, host, open_device
 from edward_bench.devices.host_runner import PYTHON
 from edward_bench.devices.runner import RUNNER_TARGETS, lines_of
 from edward_bench.measure.model_cache import ModelCache, open_cache
@@ -69,8 +69,8 @@ def bench(
         raise EdwardError(f"a beam of {beam} is out of range.\nChoose 1 to {MAX_BEAM}.")
     if device != "host" and (references or seconds != 1):
         raise EdwardError(
-            f"`references` and `seconds` work only on this machine, and not on {device}.\n"
-            "Leave them out: a phone is timed for at least 1 s, and checked against this machine."
+            f"`references` and `seconds` work only on this machine itself, and not on {device}.\n"
+            "Leave them out: any other device is timed for at least 1 s, and is not scored."
         )
     _check_peer(against, bool(preset), device)
     if (against or preset) and runner not in (None, PYTHON):
@@ -134,8 +134,8 @@ class _Bench:
     def _measure(self, bundle: Bundle) -> _Stage:
         directions, progress = bundle.manifest.directions, self.cache.progress
         direction = directions[find_direction(self.direction, directions) if self.direction else 0]
-        label, on_host = str(bundle.path), isinstance(self.machine, Host)
-        if obstacle := why_untimed(bundle.manifest.target, on_host):
+        label = str(bundle.path)
+        if obstacle := why_untimed(bundle.manifest.target, self.machine):
             progress.note(f"{label} is not timed: {obstacle}.")
             untimed = Measurement(
                 bundle=label, bytes=bundle.bytes, direction=direction, sentences=0, engine="none"
@@ -166,8 +166,10 @@ class _Bench:
         return [untimed, *race.run()] if obstacle else race.run(), race.notes
 
 
-def why_untimed(target: str, on_host: bool) -> str | None:
-    if on_host:
+def why_untimed(target: str, machine: OpenDevice) -> str | None:
+    if isinstance(machine, Browser):
+        return None if target == "native" else "a browser runs only `targets=['native']`"
+    if isinstance(machine, Host):
         return None if runs_natively(target) else "Core ML runs only on Apple's systems"
     return None if target in RUNNER_TARGETS else f"a phone runs only {', '.join(RUNNER_TARGETS)}"
 
@@ -177,7 +179,7 @@ def _check_peer(against: str | None, with_preset: bool, device: str) -> None:
         raise EdwardError(f"there is no peer {against!r}.\n{did_you_mean(against, _PEERS)}")
     if device != "host" and (against or with_preset):
         raise EdwardError(
-            f"peers and presets run only on this machine, and not on {device}.\n"
+            f"peers and presets run only on this machine itself, and not on {device}.\n"
             "Leave out either `device`, or `against` and `preset`."
         )
     if with_preset and against == "pytorch":

@@ -23,7 +23,7 @@ class Measurement(Struct, frozen=True, kw_only=True):
     sentences: int
     engine: str
     runtime: str | None = None
-    """Which of ours ran the engine: `c++`, which apps ship, or `python`."""
+    """Which of ours ran the engine: `c++`, which apps ship, `webassembly` or `python`."""
     load_ms: float | None = None
     first_token_ms: float | None = None
     latency_ms: Latency | None = None

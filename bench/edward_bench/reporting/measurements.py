@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
+from edward_bench.devices import browser
 from edward_bench.devices.host import Device
 from edward_bench.measure.results import Benchmark, Measurement
 from edward_bench.reporting.page import MISSING, Cell, Marked, Section, Table, number
@@ -28,7 +29,8 @@ class Column:
 def device_label(device: Device) -> str:
     if device.emulated:
         return f"{device.name} (emulated)"
-    return "host (not a phone)" if device.name == "host" else device.name
+    labels = {"host": "host (not a phone)", browser.NAME: "this machine's browser (not a phone)"}
+    return labels.get(device.name, device.name)
 
 
 def columns_of(benchmarks: Sequence[Benchmark]) -> list[Column]:
@@ -64,6 +66,8 @@ def _conditions(benchmark: Benchmark) -> str:
         f"Sentences a call: {benchmark.batch_size}. Beam: {benchmark.beam}."
     )
     facts += " No text handling." if benchmark.raw else ""
+    if device.name in ("browser", browser.NAME):
+        facts += " Memory is the WebAssembly module's, and the clock may tick only each ms."
     return f"{facts} Emulated: these are not a phone's timings." if device.emulated else facts
 
 

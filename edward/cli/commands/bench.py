@@ -37,8 +37,8 @@ _RUNTIMES = {
 class DeviceFlags(Flags):
     """Measuring"""
 
-    device: str = option("--device NAME", "host (default), or a phone's alias, codename or serial")
-    runner: str = option("--runner PATH", "a prebuilt edward-run; or python, for Python's")
+    device: str = option("--device NAME", "host (default), browser, or a phone's name or serial")
+    runner: str = option("--runner PATH", "a prebuilt edward-run, a browser, or python")
     threads: int = option("--threads N", "default: 1", positive)
     save: str = option("--save FILE.json", "also write the results there, for edward report")
 

@@ -42,6 +42,11 @@ def conditions(device: "Device", runs: Iterable[tuple[str, "OnDevice | None"]]) 
     """What a reader must know about figures from a device, for each bundle that it timed."""
     from edward_bench import Phone
 
+    if device.name == "host-browser":
+        return (
+            f"Measured in this machine's browser ({device.cpu}, {device.system}), not on a phone.\n"
+            "Memory is the WebAssembly module's."
+        )
     if not isinstance(device, Phone):
         return f"Measured on this machine ({device.cpu}, {device.system}), not on a phone."
     lines = [f"Measured on {_model(device)}: {device.cpu}, {device.system}."]
