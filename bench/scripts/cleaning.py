@@ -1,31 +1,44 @@
 """What cleaning catches of faults that are mixed into a corpus, and how many other rows it loses.
 
-    python bench/scripts/cleaning.py CORPUS OTHER_LANGUAGE [--skip N] [--rows N]
+    python bench/scripts/cleaning.py CORPUS [--foreign FILE] [--skip N] [--rows N]
 
-CORPUS is a prefix with English on one side, and OTHER_LANGUAGE a file of lines in a third language.
-Each fault goes into a tenth of the rows: alone, and then all five together.
+CORPUS is a file or prefix with English on one side. It is first cleaned as it is, and timed.
+With FILE, lines in a third language, each fault then goes into a tenth of the rows: alone, and
+the five together. Last, the corpus is shifted and swapped, from its first line and from its middle.
 """
 
 import argparse
 import re
+import resource
 import sys
+import time
 from collections import Counter
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 from random import Random
 
-from edward.data.prepare.faults import Rows, find_faults
+from edward.data.prepare.faults import FAULTS, Rows, find_faults
 from edward.data.prepare.rules import ALL_RULES
 from edward.data.read.corpus import Pair, open_corpus
 from edward.data.read.files import File
 from edward.progress import SILENT
+from edward_runtime.errors import EdwardError
 
 KINDS = ["copy", "wrong_language", "mojibake", "numbers", "misaligned"]
 
 
+def faults_of(read: Callable[[], Iterator[Pair]], language: str) -> bytearray:
+    return find_faults(Rows("it", (language, "en"), read, "line"), ALL_RULES, SILENT)
+
+
 def spoilers(pairs: list[Pair], foreign: list[str]) -> dict[str, Callable[[Pair], Pair]]:
     random = Random(0)
+    before = dict(zip(pairs[1:], pairs, strict=False))
+
+    def wrong_language(pair: Pair) -> Pair:
+        line = random.choice(foreign)
+        return random.choice([(line, pair[1]), (pair[0], line)])
 
     def numbers(pair: Pair) -> Pair:
         """Few rows have a number, so the others are given one."""
@@ -38,10 +51,11 @@ def spoilers(pairs: list[Pair], foreign: list[str]) -> dict[str, Callable[[Pair]
 
     return {
         "copy": lambda pair: (pair[0], pair[0]),
-        "wrong_language": lambda pair: (random.choice(foreign), pair[1]),
+        "wrong_language": wrong_language,
         "mojibake": lambda pair: (pair[0].encode().decode("cp1252", "ignore"), pair[1]),
         "numbers": numbers,
         "misaligned": lambda pair: (pair[0], random.choice(pairs)[1]),
+        "neighbour": lambda pair: (pair[0], before.get(pair, pair)[1]),
     }
 
 
@@ -50,30 +64,61 @@ def dropped_shares(
 ) -> dict[str, float]:
     rows, truth, random = list(pairs), ["other"] * len(pairs), Random(1)
     order = random.sample(range(len(rows)), len(rows))
-    by_kind = spoilers(pairs, foreign)
+    by_kind, published = spoilers(pairs, foreign), set(pairs)
     for kind in sorted(kinds, key=lambda kind: kind != "mojibake"):  # ASCII cannot be garbled.
         free = ((at, by_kind[kind](rows[at])) for at in order if truth[at] == "other")
-        for at, spoilt in islice(((a, s) for a, s in free if s != pairs[a]), len(rows) // 10):
+        for at, spoilt in islice(((a, s) for a, s in free if s not in published), len(rows) // 10):
             rows[at], truth[at] = spoilt, kind
-    found = find_faults(Rows("it", (language, "en"), rows.__iter__, "line"), ALL_RULES, SILENT)
+    found = faults_of(rows.__iter__, language)
     dropped = Counter(kind for kind, fault in zip(truth, found, strict=True) if fault)
     return {kind: dropped[kind] / truth.count(kind) for kind in (*kinds, "other")}
+
+
+def refusals(pairs: list[Pair], language: str) -> Iterator[str]:
+    for start in (0, len(pairs) // 2):
+        rest = pairs[start:]
+        shifted = [(pair[0], after[1]) for pair, after in pairwise(rest)]
+        for name, spoilt in {"shifted": shifted, "swapped": [(b, a) for a, b in rest]}.items():
+            try:
+                faults_of((pairs[:start] + spoilt).__iter__, language)
+                verdict = "NOT refused"
+            except EdwardError as error:
+                verdict = str(error).partition(", which has")[0]
+            yield f"{name} from line {start + 1:,}: {verdict}"
+
+
+def as_it_is(read: Callable[[], Iterator[Pair]], language: str) -> str:
+    began = time.process_time()
+    faults = faults_of(read, language)
+    seconds, peak = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    dropped = Counter(FAULTS[fault] for fault in faults if fault)
+    return (
+        f"{len(faults):,} rows in {seconds:.1f} CPU seconds and {peak / 1000:.0f} MB; "
+        f"dropped {dropped.total() / len(faults):.1%}: {dict(dropped)}"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
-    parser.add_argument("other_language", type=Path)
+    parser.add_argument("--foreign", type=Path)
     parser.add_argument("--skip", type=int, default=0)
-    parser.add_argument("--rows", type=int, default=3000)
+    parser.add_argument("--rows", type=int, default=sys.maxsize // 2)
     given = parser.parse_args()
     corpus = open_corpus(given.corpus)
     [language] = set(corpus.languages) - {"en"}
-    pairs = list(islice(corpus.pairs(None, f"{language}-en"), given.skip, given.skip + given.rows))
-    foreign = list(islice(File(given.other_language).lines(), 20_000))
-    for mixed in ([], *([kind] for kind in KINDS), KINDS):
+
+    def read() -> Iterator[Pair]:
+        return islice(corpus.pairs(None, f"{language}-en"), given.skip, given.skip + given.rows)
+
+    sys.stdout.write(as_it_is(read, language) + "\n")
+    if not given.foreign:
+        return
+    pairs, foreign = list(read()), list(islice(File(given.foreign).lines(), 20_000))
+    for mixed in (*([kind] for kind in KINDS), ["neighbour"], KINDS):
         shares = dropped_shares(pairs, language, foreign, mixed)
         sys.stdout.write(", ".join(f"{k} {share:.1%}" for k, share in shares.items()) + "\n")
+    sys.stdout.writelines(f"{line}\n" for line in refusals(pairs, language))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from edward.lists import listed, refuse_empty_names
 from edward.progress import SILENT, Progress
 from edward.store.atomic import open_output
 from edward.store.json_lines import check_json_lines
+from edward.store.locations import refuse_writing_into
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.glossary import Glossary
 
@@ -79,6 +80,9 @@ def evaluate(
             read = [f.path for t in tests for part in t.corpus.splits.values() for f in part.files]
             read += [Path(given) for given in (model, baseline, glossary, tune_on) if given]
             check_json_lines(Path(output), "output", read)
+            for given, one in ((model, opened), (baseline, rival)):
+                if isinstance(one, OpenedModel):
+                    refuse_writing_into(given, output)
         glossaries = _glossaries(glossary, tests, encoding, progress)
         against = _baseline_system(rival, baseline, tests, beam) if rival else None
         if rival and any(len(test.pairs) < FEW_SENTENCES for test in tests):

@@ -26,22 +26,25 @@ Array = NDArray[Any]
 
 # They bound the memory, whatever the corpus.
 SAMPLE_PAIRS, PAIRS_AT_A_TIME, LONGEST_TEXT = 20_000, 250, 1000
-_MOST_LINKS, _MOST_WORDS, _FITTED_PAIRS = 1_500_000, 64, 4000
+_MOST_LINKS, _MOST_WORDS, _FITTED_PAIRS = 2_000_000, 80, 4000
 
 TOKEN = regex.compile(
     rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]++|\p{{Han}}|{UNSPACED}{{1,2}}|\d++|\S", regex.VERSION1
 )
-_STEM = 4  # Letters. Most inflections, and many cognates, agree that far.
+_STEMS = 4, 7  # Letters. Most inflections and many cognates share four; seven tell words apart.
 # A word is evidence of one kind for each strength of its best link, and each count of sightings.
 _STRENGTHS, _SIGHTINGS, _IDENTICAL = (0.04, 0.1, 0.2, 0.35, 0.55, 1.5), (1, 2, 4, 10, 30, 100), 2
 _KINDS = (len(_STRENGTHS) + 1, len(_SIGHTINGS) + 1, 2)
 _STEADY_SIGHTINGS, _RIDGE = 4, 20.0
 _FEWEST_PAIRS = 50
 _FEWEST_BAD, _MOST_BAD = 0.002, 0.6  # Shares of the pairs. With more, the good ones are not known.
-_MOST_NEAR = (
-    0.04  # The share of the pairs within one point above the cut. A third as many are below.
-)
+# The share of the pairs within one point above the cut. A third as many good ones are below it.
+_MOST_NEAR = 0.04
 _EAGERNESS = 2.7  # From even odds to the cut: a bad pair does more harm than a good one helps.
+_HIGHEST_CUT = -0.4
+# A score that needs no second look, and by how much a neighbour must better a lower one.
+_BEYOND_DOUBT, _NEIGHBOUR_LEAD = 6.0, 4.0
+_REWORDED_SHARE = 0.35
 
 
 class _Sentence(NamedTuple):
@@ -49,14 +52,22 @@ class _Sentence(NamedTuple):
     length: int
 
 
+@lru_cache(maxsize=2 * PAIRS_AT_A_TIME)
 def _sentence(text: str) -> _Sentence:
-    stems = dict.fromkeys(map(_stem, TOKEN.findall(text[:LONGEST_TEXT].casefold())))
+    words = TOKEN.findall(text[:LONGEST_TEXT].casefold())
+    stems = dict.fromkeys(chain.from_iterable(map(_stems, words)))
     return _Sentence([*stems][:_MOST_WORDS] or [0], len(text.strip()) + 3)
 
 
 @lru_cache(maxsize=1 << 14)
-def _stem(word: str) -> int:
-    return zlib.crc32(word[:_STEM].encode()) >> 1
+def _stems(word: str) -> tuple[int, ...]:
+    return tuple(zlib.crc32(word[:letters].encode()) >> 1 for letters in _STEMS)
+
+
+def _is_reworded(one: str, other: str) -> bool:
+    """Many corpora list a sentence's translations in a row, and the freer ones are good too."""
+    fewer, more = sorted((set(_sentence(text).stems) for text in (one, other)), key=len)
+    return len(fewer & more) >= _REWORDED_SHARE * len(fewer)
 
 
 @dataclass(frozen=True)
@@ -95,8 +106,9 @@ class _Counts:
         self.key_k, self.count_k = np.unique(key_n, return_counts=True)
 
     def __getitem__(self, key_n: Array) -> Array:
-        at_n = self.key_k.searchsorted(key_n).clip(max=len(self.key_k) - 1)
-        return np.where(self.key_k[at_n] == key_n, self.count_k[at_n], 0)
+        key_u, place_n = np.unique(key_n, return_inverse=True)  # In order, the search is faster.
+        at_u = self.key_k.searchsorted(key_u).clip(max=len(self.key_k) - 1)
+        return np.where(self.key_k[at_u] == key_u, self.count_k[at_u], 0)[place_n]
 
 
 class Alignment:
@@ -123,7 +135,7 @@ class Alignment:
 
     def scores(self, pairs: Sequence[Pair]) -> Array:
         """Zero speaks neither for a pair nor against it."""
-        if not self.has_evidence:
+        if not (self.has_evidence and pairs):
             return np.zeros(len(pairs))
         source, target = (_Side.of(map(_sentence, side)) for side in zip(*pairs, strict=True))
         own_b = np.array([pair in self._sample for pair in pairs], int)
@@ -132,9 +144,23 @@ class Alignment:
         )
         return evidence_bf @ self._weight_f * [max(map(len, p)) <= LONGEST_TEXT for p in pairs]
 
+    def misaligned(self, pairs: Sequence[Pair], score_b: Array) -> Array:
+        """Of pairs in their corpus's order: those that match badly, or worse than a neighbour.
+
+        The sentences of one document share names and topic, and so may pass for translations.
+        """
+        is_bad_b = score_b < self.least_score
+        for step in (-1, 1):
+            other = [pairs[(row + step) % len(pairs)][0] for row in range(len(pairs))]
+            doubted = np.flatnonzero(~is_bad_b & (score_b < _BEYOND_DOUBT))
+            rows = [row for row in doubted if not _is_reworded(pairs[row][0], other[row])]
+            crossed = [(other[row], pairs[row][1]) for row in rows]
+            is_bad_b[rows] = self.scores(crossed) > score_b[rows] + _NEIGHBOUR_LEAD
+        return is_bad_b
+
     def is_translated(self, word: str) -> bool | None:
         """Whether the sample's pairs seldom have it on both sides, as they have a name."""
-        stem = np.array([_stem(word.casefold())])
+        stem = np.array(_stems(word.casefold())[:1])
         seen = max(self._alone[0][stem][0], self._alone[1][stem][0])
         kept = self._together[stem << 32 | stem][0]
         return bool(kept < seen / 4) if kept or seen > 1 else None
@@ -207,7 +233,7 @@ class Alignment:
             log_odds = np.log(bad / (1 - bad))
             good_b = _sigmoid(real_b - log_odds)
         if bad < _MOST_BAD:
-            self.least_score = min(log_odds + _EAGERNESS, 0.0)
+            self.least_score = min(log_odds + _EAGERNESS, _HIGHEST_CUT)
             # The good pairs thin out steadily, so those just above a cut tell how many it loses.
             while self._near(real_b) - bad * self._near(chance_b) > _MOST_NEAR:
                 self.least_score -= 0.1

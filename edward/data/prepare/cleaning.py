@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import blake2b
 
-from edward.data.prepare.faults import FAULTS, Rows, find_faults
+from edward.data.prepare.faults import FAULTS, Rows
+from edward.data.prepare.findings import remembered_faults
 from edward.data.prepare.rules import ALL_RULES, FIRST_RULES, CleanConfig
 from edward.data.read.corpus import Corpus, Pair, Split
 from edward.data.read.dropped import Dropped
@@ -35,7 +36,7 @@ class _CleanedSplit:
         self._name, self._split, self._config, self._progress = name, split, config, progress
         self.files, self.languages = split.files, split.languages
         self.language_pairs = split.language_pairs
-        self._faults: dict[tuple[str, str], bytearray] = {}
+        self._faults: dict[tuple[str, str], bytes] = {}
 
     def pairs(self, source: str, target: str, dropped: Dropped) -> Iterator[Pair]:
         faults = self._found(source, target)
@@ -45,7 +46,7 @@ class _CleanedSplit:
             else:
                 yield pair
 
-    def _found(self, source: str, target: str) -> bytearray:
+    def _found(self, source: str, target: str) -> bytes:
         """In one order of the two languages, so that both directions lose the same pairs."""
         languages = min(source, target), max(source, target)
 
@@ -56,7 +57,7 @@ class _CleanedSplit:
         if languages not in self._faults:
             unit = "line" if isinstance(self._split, AlignedFiles) else "pair"
             rows = Rows(self._name, languages, read, unit)
-            self._faults[languages] = find_faults(rows, self._config, self._progress)
+            self._faults[languages] = remembered_faults(rows, self._config, self._progress)
         return self._faults[languages]
 
 

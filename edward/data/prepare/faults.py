@@ -61,7 +61,9 @@ def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytearra
             "as misaligned. Check that they are translations."
         )
 
-    def final(pair: Pair, fault: str | None, doubt: int, score: float) -> str | None:
+    def final(
+        pair: Pair, fault: str | None, doubt: int, score: float, is_apart: bool
+    ) -> str | None:
         if fault == "copy":
             return fault if config.copy and _needs_translating(pair, alignment) else None
         if fault not in (None, "numbers"):
@@ -69,14 +71,16 @@ def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytearra
         # Names and terms mislead the detector, but then the two sides match well.
         if doubt > _VERDICT + _FOR_EACH_SCORE * max(score, 0):
             return "wrong_language"
-        return "misaligned" if config.misaligned and score < alignment.least_score else fault
+        return "misaligned" if config.misaligned and is_apart else fault
 
     faults, stream, start = survey.faults, rows.read(), 0
     while pairs := list(islice(stream, PAIRS_AT_A_TIME)):
         progress.status(f"Cleaning {rows.name}", start / len(faults))
-        scored = zip(pairs, alignment.scores(pairs), strict=True)
-        for row, (pair, score) in enumerate(scored, start):
-            faults[row] = FAULTS.index(final(pair, FAULTS[faults[row]], survey.doubt(row), score))
+        scores = alignment.scores(pairs)
+        scored = zip(pairs, scores, alignment.misaligned(pairs, scores), strict=True)
+        for row, (pair, *matching) in enumerate(scored, start):
+            fault = final(pair, FAULTS[faults[row]], survey.doubt(row), *matching)
+            faults[row] = FAULTS.index(fault)
         start += len(pairs)
     if (count := len(faults) - faults.count(0)) > max(len(faults) / 10, 20):
         progress.note(

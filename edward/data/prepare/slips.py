@@ -62,7 +62,8 @@ class Outline:
             return np.abs(first_n[row_n] - ratio - second_n[other_n]) + 6 * differ_n
 
         def gain(row_n: Array, offset: int) -> Array:
-            better_n = gap(row_n, 0) - gap(row_n, offset)
+            is_inside_n = (row_n + offset >= 0) & (row_n + offset < rows)
+            better_n = (gap(row_n, 0) - gap(row_n, offset)) * is_inside_n
             return _FOR * (better_n > 1) + _AGAINST * (better_n < -1)
 
         offsets = [sign * size for size in range(1, _MOST_OFFSET + 1) for sign in (1, -1)]
