@@ -1,6 +1,8 @@
 """The rules that drop faulty pairs, and refuse a corpus. All sample sentences are model-written."""
 
 import json
+import runpy
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 
 import edward.data.samples
 from edward.corpus import corpus
+from edward.data.prepare import findings
 from edward.data.prepare.cleaning import FIRST_RULES, CleanConfig, cleaned
 from edward.data.prepare.figures import numbers_disagree
 from edward.data.read.corpus import open_corpus
@@ -18,6 +21,7 @@ from edward.data.read.files import File
 from edward.glossary import read_glossary
 from edward.progress import SILENT
 from edward.store.locations import SAMPLE_CORPUS
+from edward.store.scratch import cache_folder
 
 GOOD = [
     pair
@@ -90,6 +94,21 @@ def test_misaligned_rows_of_a_small_corpus_are_found_in_either_direction(aligned
     assert [pair[::-1] for pair in reverse] == kept
     assert list(cleaned(opened, FIRST_RULES, SILENT).pairs(None, "de-en")) == pairs
     assert "misaligned" not in corpus(opened.name, settings={"clean.misaligned": False}).dropped
+
+
+def test_faults_are_found_once_for_each_text(edward, aligned, monkeypatch):
+    searches, search = [], findings.find_faults
+    monkeypatch.setattr(findings, "find_faults", lambda *a: searches.append(a) or search(*a))
+    pairs = [*GOOD[:20], *[FAULTY["numbers"]] * 30]
+    first = edward("corpus", aligned(pairs))
+    assert "60% of" in first.err and edward("corpus", aligned(pairs)) == first
+    assert len(searches) == 1
+    for file in (cache_folder() / "cleaning").iterdir():
+        file.write_bytes(file.read_bytes()[:-1])
+    assert edward("corpus", aligned(pairs)) == first
+    assert corpus(aligned([*pairs[:-1], GOOD[20]])).dropped == {"numbers": 29}
+    monkeypatch.setenv("XDG_CACHE_HOME", f"{aligned(pairs)}.de")  # No folder can be made there.
+    assert edward("corpus", aligned(pairs)) == first
 
 
 def test_good_text_is_kept_in_every_language(aligned):
@@ -230,3 +249,19 @@ def test_the_output_keeps_the_splits_apart(edward, aligned):
         ("clean", "--dropped", "clean/train.jsonl"),
     ):
         assert edward("corpus", *refused).status == 2, refused
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds", "least"),
+    [
+        ("tatoeba/de-en/train", None, 0.9),
+        ("wmt/valid", None, 0.9),
+        ("wmt/valid", ["neighbour"], 0.7),
+    ],
+)
+def test_faults_are_caught_in_real_text(name, kinds, least, real_data):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "bench/scripts/cleaning.py"))
+    pairs = list(islice(open_corpus(real_data / name).pairs(None, "de-en"), 2000))
+    french = list(File(real_data / "tatoeba/fr-en/valid.fr.gz").lines())
+    shares = script["dropped_shares"](pairs, "de", french, kinds or script["KINDS"])
+    assert shares.pop("other") < 0.02 and min(shares.values()) >= least

@@ -84,6 +84,8 @@ def test_a_glossary_is_used_and_its_terms_are_counted(edward, bundle_for):
     assert "depot" in line["translation"] and "depot" not in line["baseline"]["translation"]
     assert {one["source"] for one in results[0]["most_different"]} == set(SOURCES[1:3])
     assert edward("evaluate", "theirs.en", *options).json["results"][0]["terms_kept"] == 0.5
+    inside = edward("evaluate", bundle_for(), "test", "--output", bundle_for() / "o.jsonl")
+    assert "a part of the model" in inside.err
     Path("terms.csv").write_text("Bahnhof,depot\nBuch,tome\n")
     assert "name that --direction" in edward("evaluate", bundle_for(), *options).err
 

@@ -39,9 +39,9 @@ _STEADY_SIGHTINGS, _RIDGE = 4, 20.0
 _FEWEST_PAIRS = 50
 _FEWEST_BAD, _MOST_BAD = 0.002, 0.6  # Shares of the pairs. With more, the good ones are not known.
 # The share of the pairs within one point above the cut. A third as many good ones are below it.
-_MOST_NEAR = 0.04
+_MOST_NEAR = 0.045
 _EAGERNESS = 2.7  # From even odds to the cut: a bad pair does more harm than a good one helps.
-_HIGHEST_CUT = -0.4
+_HIGHEST_CUT = -0.3
 # A score that needs no second look, and by how much a neighbour must better a lower one.
 _BEYOND_DOUBT, _NEIGHBOUR_LEAD = 6.0, 4.0
 _REWORDED_SHARE = 0.35
@@ -55,8 +55,9 @@ class _Sentence(NamedTuple):
 @lru_cache(maxsize=2 * PAIRS_AT_A_TIME)
 def _sentence(text: str) -> _Sentence:
     words = TOKEN.findall(text[:LONGEST_TEXT].casefold())
-    stems = dict.fromkeys(chain.from_iterable(map(_stems, words)))
-    return _Sentence([*stems][:_MOST_WORDS] or [0], len(text.strip()) + 3)
+    opening = zlib.crc32(f"^{''.join(words[:1])}".encode()) >> 1  # As "Where" and "Wo" open alike.
+    stems = dict.fromkeys(chain([opening], *map(_stems, words)))
+    return _Sentence([*stems][:_MOST_WORDS], len(text.strip()) + 3)
 
 
 @lru_cache(maxsize=1 << 14)

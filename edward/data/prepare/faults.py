@@ -114,7 +114,8 @@ class _Survey:
             fault = self._fault(pair)
             self.faults.append(FAULTS.index(fault))
             self._detect(pair, fault)
-            if not fault and max(map(len, pair)) <= LONGEST_TEXT:
+            # A wrong number or a garbled letter leaves the other words to learn from.
+            if fault not in ("empty", "copy") and max(map(len, pair)) <= LONGEST_TEXT:
                 yield row, pair
 
     def _fault(self, pair: Pair) -> str | None:
