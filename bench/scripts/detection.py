@@ -25,8 +25,12 @@ LANGUAGES = [*OTHERS, "en"]
 
 def read(split: str, language: str, pair: str | None = None) -> list[str]:
     pair = pair or ("de" if language == "en" else language)
-    path = Path(os.environ["EDWARD_DATA"], f"tatoeba/{pair}-en/{split}.{language}.gz")
-    return gzip.decompress(path.read_bytes()).decode().split("\n")[:-1]
+    return lines_of(f"tatoeba/{pair}-en/{split}.{language}.gz")
+
+
+def lines_of(name: str) -> list[str]:
+    content = Path(os.environ["EDWARD_DATA"], name).read_bytes()
+    return gzip.decompress(content).decode().split("\n")[:-1]
 
 
 def vocabulary_of(language: str) -> SentencePieceProcessor:
@@ -72,6 +76,17 @@ def main() -> None:
         rows.append([name, *(f"{share:.1f}" for share in [*shares(tell, "test"), shorter])])
     header = ["% right, of four words or more", *LANGUAGES, "shorter ones"]
     sys.stdout.write(table(header, rows, 1) + "\n")
+    lines = [line for each in OTHERS[1:] for line in read("test", each) if len(line.split()) >= 4]
+    told = [detect(line, ["de", "en"]) for line in lines]
+    sys.stdout.write(
+        f"With only de and en, of {len(lines):,} such sentences in the other five, "
+        f"{told.count('de') + told.count('en')} are taken for those two, "
+        f"and {told.count(None)} cannot be told.\n"
+    )
+    for language in ("de", "en"):
+        news = [line for line in lines_of(f"wmt/test.{language}.gz") if len(line.split()) >= 4]
+        share = mean(detect(line, LANGUAGES) == language for line in news)
+        sys.stdout.write(f"Of newstest2014 in {language}, {share:.1%} are right.\n")
 
 
 if __name__ == "__main__":
