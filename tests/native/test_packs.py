@@ -1,9 +1,11 @@
 """Several bundles as one translator, and detection: the same tests for both runtimes."""
 
 import ctypes
+import gc
 import json
 import shutil
 import subprocess
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
@@ -162,6 +164,16 @@ def test_bundles_load_on_first_use_and_the_least_used_go(load, packs):
     translator.translate("Ja.", "de-cs")
     assert in_memory(packs) == {"de", "cs"}
     assert translator.translate("Ja.", "fr-en") == first
+
+
+def test_python_frees_an_unloaded_bundle_without_the_cycle_collector(packs, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    translator = Translator.load(packs, memory_limit=1)
+    translator.translate_detailed("Schön, <b>Ärzte</b>!", translator.directions[0], format="html")
+    vocabulary = weakref.ref(translator.search.vocabulary)
+    translator.translate("Ja.", "fr-en")
+    assert vocabulary() is None
 
 
 @both

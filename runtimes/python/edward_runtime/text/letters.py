@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from edward_runtime.text.line import Edit, Line, Span
 from edward_runtime.text.patterns import Pattern, table
@@ -28,7 +28,8 @@ class SourceLetters:
     def __init__(self, vocabulary: Vocabulary, language: Language) -> None:
         self._vocabulary, self._language = vocabulary, language
         self._own = "".join(language.letters) + "".join(language.letters).upper()
-        self.lacks = cache(self._lacks)
+        # A bound method would make a cycle, which keeps an unloaded bundle's vocabulary alive.
+        self.lacks = cache(partial(_is_lacking, vocabulary, self._own))
 
     def protect(self, line: Line) -> dict[str, str]:
         """Returns the loanwords by their new spelling, for the model may copy that."""
@@ -50,13 +51,6 @@ class SourceLetters:
         line.protect(names)
         line.edit(edits)
         return loanwords
-
-    def _lacks(self, letter: str) -> bool:
-        if letter.isascii() or self._vocabulary.has_piece(letter):
-            return False
-        # A model has learned the bytes of its own language's letters, and of no others.
-        is_foreign = bool(self._own and letter not in self._own and _LATIN.re.match(letter))
-        return is_foreign or not self._vocabulary.spells_in_bytes
 
     def _is_foreign(self, word: str) -> bool:
         return any(self.lacks(letter) and letter not in self._own for letter in word)
@@ -124,6 +118,14 @@ class TargetLetters:
         """One a line: the language's own words, then the vocabulary's, by falling score."""
         words = (f"▁{_respelled(word, self._lacks)}" for word in self._language.spellings)
         return "".join(f"{piece}\n" for piece in [*words, *self._vocabulary.pieces()]).lower()
+
+
+def _is_lacking(vocabulary: Vocabulary, own_letters: str, letter: str) -> bool:
+    if letter.isascii() or vocabulary.has_piece(letter):
+        return False
+    # A model has learned the bytes of its own language's letters, and of no others.
+    is_foreign = bool(own_letters and letter not in own_letters and _LATIN.re.match(letter))
+    return is_foreign or not vocabulary.spells_in_bytes
 
 
 def _respelled(word: str, lacks: Callable[[str], bool]) -> str:

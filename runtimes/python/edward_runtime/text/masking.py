@@ -39,8 +39,8 @@ class Masker:
         self, rules: TextRules, language: Language, vocabulary: Vocabulary, numbers: Numbers
     ) -> None:
         known = "".join(rf"\U{min(ends):08x}-\U{max(ends):08x}" for ends in rules.alphabet)
-        self._unknown = Pattern("unknown", {"KNOWN": known})
-        self._is_unknown = cache(lambda character: bool(self._unknown.re.match(character)))
+        self._unknown = unknown = Pattern("unknown", {"KNOWN": known})
+        self._is_unknown = cache(lambda character: bool(unknown.re.match(character)))
         self._gender_mark = Pattern("gender_mark", language.pieces())
         self._letters, self._numbers = SourceLetters(vocabulary, language), numbers
 
