@@ -131,7 +131,10 @@ class _Survey:
 
     def _detect(self, pair: Pair, fault: str | None) -> None:
         is_asked = (self._config.wrong_language or self._config.swapped) and fault != "copy"
-        by_side = [leads(text, self._rows.languages) if is_asked else [None] * 2 for text in pair]
+        by_side = [
+            leads(text[:LONGEST_TEXT], self._rows.languages) if is_asked else [None] * 2
+            for text in pair
+        ]
         margins = []
         for side in (0, 1):
             here, across = by_side[side][side], by_side[1 - side][side]
