@@ -43,6 +43,7 @@ APP_STRINGS = [
         for text in ("https://example.org/help", "git commit --amend", "Anna Maria Berg")
     ),
     ("20 Uhr", "8 pm"),
+    ("B4 (JIS)", "JB4"),
     ("Kopien", "Copies"),
     ("Account löschen", "Delete account"),
     ("3 neue Nachrichten", "Three new messages"),

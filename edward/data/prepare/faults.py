@@ -165,8 +165,8 @@ def _is_garbled(text: str) -> bool:
 def _words(text: str) -> list[str]:
     """Without placeholders, tags, paths, options and initials."""
     text = _CODE.sub(" ", text[:LONGEST_TEXT])
-    words = _WORD.findall(text.lower() if text.isupper() else text)
-    return [word for word in words if len(word) > 1 or not word.isupper()]
+    words = [word for word in _WORD.findall(text) if len(word) > 1 or not word.isupper()]
+    return [*map(str.lower, words)] if text.isupper() else words
 
 
 def _is_prose(words: list[str]) -> bool:
