@@ -90,6 +90,8 @@ def test_the_keyboard_alone_translates_copies_and_swaps_and_no_text_is_sent(page
         page.keyboard.press(key)
     assert translated(page) == native(english, "en-de") and languages(page) == ["English", "German"]
     assert page.input_value("#source") == english
+    page.select_option("#to", "en")  # The source's language, which then gives way.
+    assert translated(page) == native(english, "de-en") and languages(page) == ["German", "English"]
 
     site = page.request.get(url + "site.json").json()
     asked = {(request.method, request.url.removeprefix(url)) for request in requests}

@@ -58,7 +58,7 @@ async function translator(signal) {
 async function sourceLanguage(text, signal) {
   const detects = !from.value && text.trim();
   const detected = detects && (await (await translator(signal)).detect(text, { signal }));
-  from.options[0].text = detected ? `${nameOf(detected)} (auto)` : "Detect language";
+  from.options[0].text = detected ? `${nameOf(detected)} (auto)` : "Auto-detect";
   if (from.value) return from.value;
   const sources = [route[0].from, ...languagesIn(from)];
   if (detected) return nearest(detected, [...sources, to.value]) ?? detected;
@@ -183,7 +183,7 @@ async function measureRoute() {
 
 async function start() {
   legs = legsOf((await (await fetch("site.json")).json()).bundles);
-  from.append(new Option("Detect language", ""), ...views.optionsFor(legs.map((leg) => leg.from)));
+  from.append(new Option("Auto-detect", ""), ...views.optionsFor(legs.map((leg) => leg.from)));
   to.append(...views.optionsFor(legs.map((leg) => leg.to)));
   const first = legs.find((leg) => nearest(navigator.language, [leg.to])) ?? legs[0];
   to.value = first.to;
