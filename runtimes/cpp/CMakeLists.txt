@@ -24,7 +24,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-ffunction-sections -fdata-sections)
 
 set(sources
-  api catalogue details detection handles pack profile routes translation translator
+  api catalogue details detection handles pack placing profile routes translation translator
   bundle/archive bundle/bundle bundle/documents bundle/files bundle/finding bundle/manifest
   engines/engines engines/host engines/native engines/unbatched
   search/cache

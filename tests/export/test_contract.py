@@ -171,6 +171,13 @@ def test_the_starter_in_int8_passes_its_gate_and_stores_each_weight_once(
     assert bundle.bytes <= 1.15 * bundle.manifest.variant.total_parameters + 1e6
 
 
+@each_target
+def test_tags_follow_their_words(bundle_for, target):
+    translator = Translator.load(bundle_for(target=target))
+    page = translator.translate("Tom <a>lächelt</a> <b>selten</b>.", "de-en", format="html")
+    assert "<a>smiles</a>" in page and page.index("<b>") < page.index("<a>")
+
+
 @each_target_with("int4")
 def test_int4_passes_its_gate(bundle_for, tiny_checkpoint, target):
     assert validate(bundle_for(tiny_checkpoint, 64, target, "int4")).passed

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,6 +64,15 @@ def test_a_batch_is_translated_as_in_python(library, bundle, options):
     wanted = Translator.load(bundle).translate_batch(lines, "de-en", **options)
     with library.open(bundle) as native:
         assert native.translate_batch(lines, "de-en", **options) == wanted
+
+
+@each("released", *KINDS)
+def test_tags_are_placed_as_in_python(library, bundle):
+    lines = starter_sentences("de-en")[:8]
+    pages = [re.sub(r"(\w+) (\w+ \w+)", r"<b>\1</b> <a>\2</a><img>", line) for line in lines]
+    wanted = Translator.load(bundle).translate_batch(pages, "de-en", format="html")
+    with library.open(bundle) as native:
+        assert native.translate_batch(pages, "de-en", format="html") == wanted
 
 
 @each("released", "dense")

@@ -77,7 +77,7 @@ class PythonRow:
     def step(self, token):
         logits_1v = np.zeros((1, self.size), np.float32)
         logits_1v[0, self.ids[0]] = 50
-        self.ids = self.ids[1:]
+        self.ids = self.ids[1:] or self.ids
         return logits_1v
 
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "placing.h"
 #include "text/loops.h"
 #include "text/wrapping.h"
 
@@ -240,26 +241,16 @@ std::vector<TextView> lines_of(TextView text) {
     return lines;
 }
 
-std::vector<Text> Translation::of_texts(const std::vector<Text> &texts) const {
-    std::vector<Text> translations;
-    for (const Drafts &drafts : drafts_of(search_, {texts.begin(), texts.end()})) {
-        translations.push_back(text_of(drafts));
-    }
-    return translations;
+std::vector<Marked> Translation::of_marked(const std::vector<Marked> &texts) const {
+    return placed(texts, drafts_of(search_, texts), search_);
 }
 
-std::vector<Marked> Translation::of_marked(std::vector<Marked> marked) const {
-    std::vector<Text> texts;
-    for (const Marked &each : marked) texts.push_back(each.text);
-    texts = of_texts(texts);
-    for (size_t at = 0; at < marked.size(); ++at) {
-        marked[at] = {texts[at], std::vector(marked[at].ranges.size(), Range{0, texts[at].size()})};
-    }
-    return marked;
-}
-
-Details Translation::in_detail(TextView text) const {
-    return details_of(text, drafts_of(search_.scoring(), {text})[0]);
+std::vector<Details> Translation::in_detail(std::vector<Marked> &texts) const {
+    const std::vector<Drafts> drafts = drafts_of(search_.scoring(), texts);
+    std::vector<Details> details;
+    for (const Marked &own : texts) details.push_back(details_of(own.text, drafts[details.size()]));
+    texts = placed(texts, drafts, search_);
+    return details;
 }
 
 void Translation::stream(TextView text, const Receiver &receive) const {
@@ -273,11 +264,11 @@ void Translation::stream(TextView text, const Receiver &receive) const {
 }
 
 std::vector<Drafts> Translation::drafts_of(const Search &search,
-                                           const std::vector<TextView> &texts) const {
+                                           const std::vector<Marked> &texts) const {
     std::vector<TextView> lines;
     std::vector<size_t> ends;
-    for (const TextView text : texts) {
-        for (const TextView line : split(text)) lines.push_back(line);
+    for (const Marked &own : texts) {
+        for (const TextView line : split(own.text)) lines.push_back(line);
         ends.push_back(lines.size());
     }
     std::vector<Drafts> outputs = of_lines(search, lines), drafts;

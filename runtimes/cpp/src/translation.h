@@ -18,10 +18,10 @@ class Translation {
     explicit Translation(const Search &search) : search_(search) {}
     virtual ~Translation() = default;
 
-    std::vector<Text> of_texts(const std::vector<Text> &texts) const;
-    // Each range covers the whole translation.
-    std::vector<Marked> of_marked(std::vector<Marked> marked) const;
-    Details in_detail(TextView text) const;
+    // Each range goes to the words that translate its own.
+    std::vector<Marked> of_marked(const std::vector<Marked> &texts) const;
+    // Puts in the place of `texts` what `of_marked` gives.
+    std::vector<Details> in_detail(std::vector<Marked> &texts) const;
     // No piece is empty.
     void stream(TextView text, const Receiver &receive) const;
 
@@ -38,7 +38,7 @@ class Translation {
 
   private:
     // Each text's sentences and line breaks.
-    std::vector<Drafts> drafts_of(const Search &search, const std::vector<TextView> &texts) const;
+    std::vector<Drafts> drafts_of(const Search &search, const std::vector<Marked> &texts) const;
 };
 
 std::unique_ptr<Translation> raw_translation(const Search &search);

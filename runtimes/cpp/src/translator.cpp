@@ -121,15 +121,17 @@ Details Translator::translate_detailed(TextView text, const Options &options,
     const std::string source = source_of(document, sides);
     const auto hops = begin({source, sides.target}, options, observer);
     if (hops.empty()) return {Text(text), {}};
-    std::vector<Details> all;
-    for (const Marked &own : document.texts) {
-        Details &details = all.emplace_back(hops[0].translation->in_detail(own.text));
-        for (Sentence &sentence : details.sentences) {
-            sentence.confidence *= detector_.plausibility(slice(own.text, sentence.source), source);
+    std::vector<Marked> texts = document.texts;
+    std::vector<Details> all = hops[0].translation->in_detail(texts), onward;
+    if (hops.size() > 1) onward = hops[1].translation->in_detail(texts);
+    for (size_t at = 0; at < all.size(); ++at) {
+        for (Sentence &sentence : all[at].sentences) {
+            const TextView own = slice(document.texts[at].text, sentence.source);
+            sentence.confidence *= detector_.plausibility(own, source);
         }
-        if (hops.size() > 1) details = chained(details, hops[1].translation->in_detail(details.text));
+        if (hops.size() > 1) all[at] = chained(all[at], onward[at]);
     }
-    return document.is_plain ? all[0] : in_page(document, all, through(hops, document.texts));
+    return document.is_plain ? all[0] : in_page(document, all, texts);
 }
 
 std::string Translator::detect(TextView text, const Options &options) const {

@@ -37,6 +37,10 @@ class Draft(Struct, frozen=True):
     """Those that `log_probability` is the sum over."""
 
 
+Stretches = Sequence[tuple[Range, Draft]]
+"""All of a text's sentences and line breaks, in order, and what each came out as."""
+
+
 def joined(parts: Sequence[str | Draft]) -> Draft:
     """Its nth alternative has the nth of each part that has so many."""
     if len(parts) == 1 and isinstance(parts[0], Draft):
@@ -51,8 +55,7 @@ def joined(parts: Sequence[str | Draft]) -> Draft:
     return Draft(text, tuple(alternatives), log_probability, sum([d.tokens for d in drafts]))
 
 
-def details_of(text: str, stretches: Sequence[tuple[Range, Draft]]) -> Details:
-    """From the drafts of all of a text's stretches, in order."""
+def details_of(text: str, stretches: Stretches) -> Details:
     sentences, at = [], 0
     for (start, end), draft in stretches:
         source, target = text[start:end], draft.text

@@ -1,17 +1,17 @@
 """One call's work: running the model over lines of text, raw or as a planner asks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import cast
 
-from edward_runtime.details import Details, Draft, details_of, joined
+from edward_runtime.details import Details, Draft, Stretches, details_of, joined
+from edward_runtime.placing import Question, placed
 from edward_runtime.search.cache import Key, SentenceCache
 from edward_runtime.search.consensus import consensus
 from edward_runtime.search.search import Hypothesis, Search, Sentences, length_batches
 from edward_runtime.text.glossary import Glossary
-from edward_runtime.text.line import Range
 from edward_runtime.text.loops import until_loop, without_loop
 from edward_runtime.text.marked import Marked
 from edward_runtime.text.patterns import Pattern
@@ -20,8 +20,10 @@ from edward_runtime.text.wrapping import blocks
 
 _LETTER_OR_DIGIT = Pattern("letter_or_digit")
 _LINE_BREAK = Draft("\n")
+_PLACED_AT_ONCE = 128  # Texts, whose words are all in memory meanwhile.
 
 Plan = Sequence[Part | Draft]
+_Found = Iterator[tuple[int, list[Hypothesis]]]
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,14 @@ class Translation(ABC):
     direction: int
     options: SearchOptions
 
-    def of_texts(self, texts: Sequence[str]) -> list[str]:
-        return ["".join([draft.text for _, draft in own]) for own in self._stretches(texts)]
+    def of_marked(self, texts: Sequence[Marked]) -> list[Marked]:
+        """Each range goes to the words that translate its own."""
+        return self._placed(texts, self._stretches(texts))
 
-    def of_marked(self, marked: Sequence[Marked]) -> list[Marked]:
-        """Each range covers the whole translation."""
-        texts = self.of_texts([each.text for each in marked])
-        pairs = zip(texts, marked, strict=True)
-        return [Marked(text, [(0, len(text))] * len(each.ranges)) for text, each in pairs]
-
-    def in_detail(self, texts: Sequence[str]) -> list[Details]:
-        scoring = replace(self, options=replace(self.options, scores=True))
-        return list(map(details_of, texts, scoring._stretches(texts)))
+    def in_detail(self, texts: Sequence[Marked]) -> tuple[list[Marked], list[Details]]:
+        stretches = replace(self, options=replace(self.options, scores=True))._stretches(texts)
+        details = map(details_of, [each.text for each in texts], stretches)
+        return self._placed(texts, stretches), list(details)
 
     def stream(self, text: str) -> Iterator[str]:
         for number, line in enumerate(self._split(text)):
@@ -59,10 +57,10 @@ class Translation(ABC):
                 yield "\n"
             yield from filter(None, self._stream_line(line))
 
-    def _stretches(self, texts: Sequence[str]) -> Iterator[list[tuple[Range, Draft]]]:
-        """For each text, its sentences and its line breaks, and what each came out as."""
-        split = list(map(self._split, texts))
+    def _stretches(self, texts: Sequence[Marked]) -> list[Stretches]:
+        split = [self._split(each.text) for each in texts]
         outputs = iter(self._of_lines([line for lines in split for line in lines]))
+        every: list[Stretches] = []
         for lines in split:
             stretches, at = [], 0
             for _ in lines:
@@ -70,7 +68,18 @@ class Translation(ABC):
                 for end, draft in next(outputs):
                     stretches.append(((at, at := line_start + end), draft))
                 stretches.append(((at, at := at + 1), _LINE_BREAK))
-            yield stretches[:-1]
+            every.append(stretches[:-1])
+        return every
+
+    def _placed(self, texts: Sequence[Marked], stretches: list[Stretches]) -> list[Marked]:
+        def answer(questions: list[Question]) -> list[Sequence[float]]:
+            keys = [Key(self.direction, *question) for question in questions]
+            return [only.token_scores for [only] in self._recall(keys, self._force)]
+
+        parts = (slice(at, at + _PLACED_AT_ONCE) for at in range(0, len(texts), _PLACED_AT_ONCE))
+        return [
+            t for part in parts for t in placed(texts[part], stretches[part], self.search, answer)
+        ]
 
     def _split(self, text: str) -> list[str]:
         return text.split("\n")
@@ -83,29 +92,45 @@ class Translation(ABC):
         return (draft.text for _, draft in self._of_lines([line])[0])
 
     def _run(self, sources: Sentences) -> list[list[Hypothesis]]:
-        cache = self.options.cache
-        if cache is None:
-            outputs = dict(self._search(sources))
-            return [outputs[row] for row in range(len(sources))]
-        self.search.stop_if_cancelled()
-        keys = list(map(self._key, sources))
-        found = {key: cache.get(key) or [] for key in keys}
-        new = [key for key, hypotheses in found.items() if not hypotheses]
-        for row, hypotheses in self._search([source for _, source in new]):
-            found[new[row]] = hypotheses
-            cache.put(new[row], hypotheses)  # At once, since the next key stroke may cancel.
-        return [found[key] for key in keys]
+        return self._recall(list(map(self._key, sources)), self._search)
 
     def _key(self, source: Sequence[int]) -> Key:
         own = self.options
         settings = self.direction, own.beam, own.samples, own.seed, own.scores, self.search.banned
-        return (type(self), *settings), tuple(source)
+        return Key((type(self), *settings), tuple(source))
 
-    def _search(self, sources: Sentences) -> Iterator[tuple[int, list[Hypothesis]]]:
+    def _recall(
+        self, keys: list[Key], work: Callable[[list[Key]], _Found]
+    ) -> list[list[Hypothesis]]:
+        """From the cache, which gets what it lacks from `work`."""
+        cache = self.options.cache
+        if cache is None:
+            outputs = dict(work(keys))
+            return [outputs[row] for row in range(len(keys))]
+        self.search.stop_if_cancelled()
+        found = {key: cache.get(key) or [] for key in keys}
+        new = [key for key, hypotheses in found.items() if not hypotheses]
+        for row, hypotheses in work(new):
+            found[new[row]] = hypotheses
+            cache.put(new[row], hypotheses)  # At once, since the next key stroke may cancel.
+        return [found[key] for key in keys]
+
+    def _batches(self, keys: list[Key], width: int) -> Iterator[tuple[list[int], Sentences]]:
+        sources = [key.source for key in keys]
         # Routings share their cache, so one weighs less than a row of its own.
-        width = max(self.options.beam, self.options.samples - 1) * (1 + self.search.routings // 4)
-        for rows in length_batches(sources, width):
-            yield from zip(rows, self._search_batch([sources[row] for row in rows]), strict=True)
+        for rows in length_batches(sources, width * (1 + self.search.routings // 4)):
+            yield rows, [sources[row] for row in rows]
+
+    def _force(self, keys: list[Key]) -> _Found:
+        for rows, sources in self._batches(keys, 1):
+            targets = [list(keys[row].forced) for row in rows]
+            scores = self.search.scores(sources, targets, self.direction)
+            for row, target, own in zip(rows, targets, scores, strict=True):
+                yield row, [Hypothesis(target, token_scores=own)]
+
+    def _search(self, keys: list[Key]) -> _Found:
+        for rows, sources in self._batches(keys, max(self.options.beam, self.options.samples - 1)):
+            yield from zip(rows, self._search_batch(sources), strict=True)
 
     def _search_batch(self, sources: Sentences) -> list[list[Hypothesis]]:
         search, direction, own = self.search, self.direction, self.options

@@ -201,13 +201,13 @@ class Translator:
         document = _read(text, format, raw)
         if not (language := self._source_of(document, source, target)):
             return Details(document.page, ())
-        hops, texts = self._begin(language, target, options), [t.text for t in document.texts]
-        details = [*map(partial(_doubted, language), texts, hops[0].in_detail(texts))]
-        for hop in hops[1:]:
-            details = [*map(chained, details, hop.in_detail([each.text for each in details]))]
-        if document.is_plain:
-            return details[0]
-        return _in_page(document, details, _through(hops, document.texts))
+        first, *others = self._begin(language, target, options)
+        translations, details = first.in_detail(document.texts)
+        details = [*map(partial(_doubted, language), document.texts, details)]
+        for hop in others:
+            translations, onward = hop.in_detail(translations)
+            details = [*map(chained, details, onward)]
+        return details[0] if document.is_plain else _in_page(document, details, translations)
 
     def _sides(self, direction: str | None) -> tuple[str, str]:
         """The source, which may be `AUTO`, and the target."""
@@ -276,11 +276,11 @@ def _streamed(hops: list[Translation], document: Document) -> Iterator[str]:
         yield from document.write(_through(hops, [text])[0] for text in document.texts)
 
 
-def _doubted(language: str, text: str, details: Details) -> Details:
+def _doubted(language: str, source: Marked, details: Details) -> Details:
     """Less sure of each sentence that looks like another language."""
     sentences = []
     for each in details.sentences:
-        confidence = each.confidence * plausibility(text[slice(*each.source)], language)
+        confidence = each.confidence * plausibility(source.text[slice(*each.source)], language)
         sentences.append(structs.replace(each, confidence=confidence))
     return Details(details.text, tuple(sentences))
 

@@ -12,6 +12,7 @@ namespace edward {
 struct Hypothesis {
     Ids ids;
     double score = 0;  // The mean log-probability of its tokens and its end, if that was asked for.
+    std::vector<float> token_scores{};  // Each token's, if the model was made to write them.
 };
 using Hypotheses = std::vector<Hypothesis>;
 

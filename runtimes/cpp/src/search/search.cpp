@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 #include <utility>
 
@@ -17,6 +18,14 @@ int token_at(const Source &source, size_t column) {
     return source.words.empty() ? int(column) : source.words[column];
 }
 
+// Past all columns, if the source's list lacks the token.
+size_t column_of(const Source &source, int token) {
+    if (source.words.empty()) return token;
+    const auto listed = std::lower_bound(source.words.begin(), source.words.end(), token);
+    return listed != source.words.end() && *listed == token ? listed - source.words.begin()
+                                                            : SIZE_MAX;
+}
+
 // The same rising rows, with the last ones in the gaps, so that the others' caches stay in place.
 std::vector<size_t> with_fewest_moves(const std::vector<size_t> &rows) {
     std::vector<size_t> placed;
@@ -26,9 +35,38 @@ std::vector<size_t> with_fewest_moves(const std::vector<size_t> &rows) {
     return placed;
 }
 
+// Goes on with these rising rows of a batch, each of which has a sentence and a token.
+void keep_rows(const std::vector<size_t> &rows, Decoding &decoding, std::vector<size_t> &sentences,
+               Ids &tokens) {
+    if (rows.size() == sentences.size()) return;
+    const std::vector<size_t> going = with_fewest_moves(rows);
+    decoding.select(going);
+    for (size_t row = 0; row < going.size(); ++row) {
+        sentences[row] = sentences[going[row]];
+        tokens[row] = tokens[going[row]];
+    }
+    sentences.resize(going.size());
+    tokens.resize(going.size());
+}
+
 Error not_numbers() {
     return {EDWARD_DAMAGED, "the model's logits are not finite.\nExport the bundle again."};
 }
+
+class Softmax {
+  public:
+    Softmax(const float *logits, size_t count) {
+        const engine::Kernels &kernels = engine::chosen_kernels();
+        greatest_ = logits[kernels.argmax(logits, count)];
+        log_sum_ = std::log(double(kernels.sum_exp(logits, count, greatest_)));
+        if (!std::isfinite(log_sum_)) throw not_numbers();
+    }
+
+    float log_of(float logit) const { return logit - greatest_ - log_sum_; }
+
+  private:
+    float greatest_, log_sum_;
+};
 
 // One sentence's hypotheses. Finished ones are ranked by mean log-probability.
 class Beam {
@@ -71,16 +109,12 @@ class Beam {
     // The best first; among equals, the earlier.
     std::vector<Choice> choose(const float *logits) const {
         std::vector<Choice> chosen;
-        const engine::Kernels &kernels = engine::chosen_kernels();
         float least = -INFINITY;
         for (size_t parent = 0; parent < open.size(); ++parent, logits += model_.columns) {
-            const float greatest = logits[kernels.argmax(logits, model_.columns)];
-            const float log_sum =
-                std::log(double(kernels.sum_exp(logits, model_.columns, greatest)));
+            const Softmax softmax(logits, model_.columns);
             const float past = open[parent].score;
-            if (!std::isfinite(log_sum)) throw not_numbers();
             for (size_t column = 0; column < model_.columns; ++column) {
-                const float score = logits[column] - greatest - log_sum + past;
+                const float score = softmax.log_of(logits[column]) + past;
                 if (!(score > least)) continue;
                 auto place = chosen.end();
                 while (place != chosen.begin() && place[-1].score < score) --place;
@@ -120,28 +154,37 @@ Search Search::scoring() const {
     return other;
 }
 
-std::vector<Hypotheses> Search::run(const std::vector<Ids> &sentences) const {
+std::vector<Hypotheses> Search::run(const std::vector<Ids> &sentences,
+                                    const std::vector<Ids> &forced) const {
+    const auto key = [&](size_t at) {
+        return key_of(sentences[at], forced.empty() ? nullptr : &forced[at]);
+    };
     std::vector<Hypotheses> outputs(sentences.size());
     std::vector<size_t> lengths, wanted;
     std::map<Ids, size_t> firsts;  // With a cache, a sentence that comes again is run once.
     for (size_t at = 0; at < sentences.size(); ++at) {
-        outputs[at] = recall(sentences[at]);
-        if (!outputs[at].empty() || (cache_ && !firsts.emplace(sentences[at], at).second)) continue;
+        if (cache_) outputs[at] = cache_->get(key(at));
+        if (!outputs[at].empty() || (cache_ && !firsts.emplace(key(at), at).second)) continue;
         wanted.push_back(at);
         lengths.push_back(sentences[at].size());
     }
-    for (const std::vector<size_t> &rows : length_batches(lengths)) {
-        std::vector<Ids> batch;
-        for (const size_t row : rows) batch.push_back(sentences[wanted[row]]);
-        std::vector<Hypotheses> written = run_batch(batch);
+    for (const std::vector<size_t> &rows : length_batches(lengths, forced.empty() ? beam : 1)) {
+        std::vector<Ids> batch, targets;
+        for (const size_t row : rows) {
+            batch.push_back(sentences[wanted[row]]);
+            if (!forced.empty()) targets.push_back(forced[wanted[row]]);
+        }
+        std::vector<Hypotheses> written = forced.empty() ? run_batch(batch) : force(batch, targets);
         for (size_t at = 0; at < rows.size(); ++at) {
-            observer_.wrote(std::min(written[at][0].ids.size() + 1, length_cap(batch[at])));
-            remember(batch[at], written[at]);  // At once, since the next key stroke may cancel.
-            outputs[wanted[rows[at]]] = std::move(written[at]);
+            const size_t place = wanted[rows[at]];
+            if (forced.empty())
+                observer_.wrote(std::min(written[at][0].ids.size() + 1, length_cap(batch[at])));
+            if (cache_) cache_->put(key(place), written[at]);  // At once: the next key may cancel.
+            outputs[place] = std::move(written[at]);
         }
     }
     for (size_t at = 0; at < sentences.size(); ++at) {
-        if (outputs[at].empty()) outputs[at] = outputs[firsts[sentences[at]]];
+        if (outputs[at].empty()) outputs[at] = outputs[firsts[key(at)]];
     }
     return outputs;
 }
@@ -154,19 +197,24 @@ void Search::remember(const Ids &sentence, const Hypotheses &hypotheses) const {
     if (cache_) cache_->put(key_of(sentence), hypotheses);
 }
 
-Ids Search::key_of(Ids sentence) const {
+Ids Search::key_of(Ids sentence, const Ids *forced) const {
+    if (forced) {
+        sentence.push_back(-1);
+        sentence.insert(sentence.end(), forced->begin(), forced->end());
+    }
     sentence.insert(sentence.end(), {direction, int(beam), scores_, banned_.value_or(-1)});
     return sentence;
 }
 
 // The indices of `lengths`, in batches of similar length and bounded memory.
-std::vector<std::vector<size_t>> Search::length_batches(const std::vector<size_t> &lengths) const {
+std::vector<std::vector<size_t>> Search::length_batches(const std::vector<size_t> &lengths,
+                                                        size_t width) const {
     std::vector<std::pair<size_t, size_t>> by_length;
     for (const size_t length : lengths) by_length.emplace_back(length, by_length.size());
     std::sort(by_length.begin(), by_length.end());
 
     // Routings share their cache, so one weighs less than a row of its own.
-    const size_t rows = beam * (1 + model.routings / 4);
+    const size_t rows = width * (1 + model.routings / 4);
     const size_t room = lengths.size() > 1 ? model.backend->batch_tokens() : 0;
     std::vector<std::vector<size_t>> batches;
     for (const auto &[length, index] : by_length) {
@@ -209,15 +257,7 @@ void Search::greedy(const std::vector<Ids> &sentences, const Taker &take) const 
             tokens[row] = token;
         }
         if (going.empty()) return;
-        if (going.size() == live.size()) continue;
-        going = with_fewest_moves(going);
-        decoding->select(going);
-        for (size_t row = 0; row < going.size(); ++row) {
-            live[row] = live[going[row]];
-            tokens[row] = tokens[going[row]];
-        }
-        live.resize(going.size());
-        tokens.resize(going.size());
+        keep_rows(going, *decoding, live, tokens);
     }
 }
 
@@ -253,6 +293,33 @@ std::vector<Hypotheses> Search::run_beams(const std::vector<Ids> &sentences) con
     return outputs;
 }
 
+std::vector<Hypotheses> Search::force(const std::vector<Ids> &sentences,
+                                      const std::vector<Ids> &targets) const {
+    const std::vector<Source> sources = sources_of(sentences);
+    Ids tokens;
+    const auto decoding = begin(sources, tokens);
+    std::vector<Hypotheses> outputs;
+    for (const Ids &target : targets) outputs.push_back({{target}});
+    std::vector<size_t> live(sentences.size());
+    std::iota(live.begin(), live.end(), 0);
+    for (size_t at = 0;; ++at) {
+        std::vector<size_t> going;
+        for (size_t row = 0; row < live.size(); ++row) {
+            if (at < targets[live[row]].size()) going.push_back(row);
+        }
+        if (going.empty()) return outputs;
+        keep_rows(going, *decoding, live, tokens);
+        const float *logits = step(*decoding, tokens);
+        for (size_t row = 0; row < live.size(); ++row, logits += model.columns) {
+            const size_t column =
+                column_of(sources[live[row]], tokens[row] = targets[live[row]][at]);
+            const Softmax softmax(logits, model.columns);
+            outputs[live[row]][0].token_scores.push_back(
+                column < model.columns ? softmax.log_of(logits[column]) : kBanned);
+        }
+    }
+}
+
 std::vector<Source> Search::sources_of(const std::vector<Ids> &sentences) const {
     stop_if_cancelled();
     std::vector<Source> sources;
@@ -279,9 +346,8 @@ const float *Search::allowed(const float *logits, size_t rows, const Source &sou
                              std::vector<float> &copy) const {
     if (!banned_) return logits;
     copy.assign(logits, logits + rows * model.columns);
-    const auto listed = std::lower_bound(source.words.begin(), source.words.end(), *banned_);
-    const size_t column = source.words.empty() ? *banned_ : listed - source.words.begin();
-    if (column == model.columns || token_at(source, column) != *banned_) return logits;
+    const size_t column = column_of(source, *banned_);
+    if (column >= model.columns) return logits;
     for (size_t row = 0; row < rows; ++row) copy[row * model.columns + column] = kBanned;
     return copy.data();
 }

@@ -33,7 +33,9 @@ class Search {
     Search scoring() const;
 
     // For each, the best first. It runs in batches of similar length and bounded memory.
-    std::vector<Hypotheses> run(const std::vector<Ids> &sentences) const;
+    // With `forced`, the model is made to write those, and gives their `token_scores`.
+    std::vector<Hypotheses> run(const std::vector<Ids> &sentences,
+                                const std::vector<Ids> &forced = {}) const;
     // One batch. A finished sentence leaves it.
     void greedy(const std::vector<Ids> &sentences, const Taker &take) const;
     // What `run` would give, if the cache has it; and the way to put it there.
@@ -47,10 +49,13 @@ class Search {
     const size_t beam;
 
   private:
-    Ids key_of(Ids sentence) const;
-    std::vector<std::vector<size_t>> length_batches(const std::vector<size_t> &lengths) const;
+    Ids key_of(Ids sentence, const Ids *forced = nullptr) const;
+    std::vector<std::vector<size_t>> length_batches(const std::vector<size_t> &lengths,
+                                                    size_t width) const;
     std::vector<Hypotheses> run_batch(const std::vector<Ids> &sentences) const;
     std::vector<Hypotheses> run_beams(const std::vector<Ids> &sentences) const;
+    std::vector<Hypotheses> force(const std::vector<Ids> &sentences,
+                                  const std::vector<Ids> &targets) const;
     std::vector<Source> sources_of(const std::vector<Ids> &sentences) const;
     std::unique_ptr<Decoding> begin(const std::vector<Source> &sources, Ids &tokens) const;
     const float *step(Decoding &decoding, const Ids &tokens) const;

@@ -9,6 +9,8 @@ namespace edward {
 
 // What a bare text has in the place of a word node. The planner carries them as it does {name}.
 constexpr char32_t kKeptWord = 0xFDD3, kKeptCount = 0xFDD4;
+// They take turns for kKeptWord in a paragraph, so that each is found wherever a model puts it.
+constexpr char32_t kFirstNumbered = 0xFDD5, kNumbered = 27;
 
 using Places = std::vector<uint32_t>;
 

@@ -13,7 +13,9 @@ constexpr size_t kMaxParagraphLength = 1'000'000;
 
 const Pattern kGlued("glued"), kCapitalLetter("capital");
 
-bool is_kept(char32_t character) { return character == kKeptWord || character == kKeptCount; }
+bool is_kept(char32_t character) {
+    return character >= kKeptWord && character < kFirstNumbered + kNumbered;
+}
 
 bool holds_words(const Node &node) {
     if (node.kind != Node::kElement) return bool(kLetter.search(node.text));
@@ -123,7 +125,9 @@ std::vector<size_t> Paragraph::add(const Nodes &nodes) {
             numbers.push_back(add_element(node));
         } else {
             numbers.push_back(add_mark({node.kind, node}, node.text.size()));
-            if (node.kind == Node::kKept) append(node.text[0], node);
+            const char32_t numbered = kFirstNumbered + numbers.back() % kNumbered;
+            if (node.kind == Node::kKept)
+                append(node.text[0] == kKeptWord ? numbered : node.text[0], node);
             if (node.kind == Node::kGap && !ends_with(marked.text, U" ")) append(' ', node);
         }
     }

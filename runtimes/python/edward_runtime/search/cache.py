@@ -3,11 +3,17 @@
 from collections import OrderedDict
 from collections.abc import Hashable
 from threading import Lock
+from typing import NamedTuple
 
 from edward_runtime.search.search import Hypothesis
 
-Key = tuple[Hashable, tuple[int, ...]]
-"""Whatever else decides the search's answer, and the source's tokens."""
+
+class Key(NamedTuple):
+    settings: Hashable
+    """Whatever else decides the search's answer."""
+    source: tuple[int, ...]
+    forced: tuple[int, ...] = ()
+
 
 MOST_TOKENS = 1 << 16
 _ENTRY_COST = 16  # In tokens.
@@ -39,4 +45,4 @@ class SentenceCache:
 
 
 def _weight(key: Key, hypotheses: list[Hypothesis]) -> int:
-    return len(key[1]) + sum(len(each.ids) + _ENTRY_COST for each in hypotheses)
+    return len(key.source) + sum(len(each.ids) + _ENTRY_COST for each in hypotheses)

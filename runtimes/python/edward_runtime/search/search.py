@@ -22,6 +22,8 @@ class Hypothesis(Struct, frozen=True):
     ids: list[int]
     score: float = 0.0
     """The mean log-probability of its tokens and its end, if that was asked for."""
+    token_scores: Sequence[float] = ()
+    """The log-probability of each token, if the model was made to write them."""
 
 
 @dataclass(frozen=True)

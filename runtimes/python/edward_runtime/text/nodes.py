@@ -9,6 +9,8 @@ from edward_runtime.text.line import Range
 
 KEPT, COUNT = "\ufdd3", "\ufdd4"
 """What a bare text has in the place of a WORD. The planner carries them as it does {name}."""
+NUMBERED = "".join(map(chr, range(0xFDD5, 0xFDF0)))
+"""They take turns for KEPT in a paragraph, so that each WORD is found wherever a model puts it."""
 
 
 class Kind(Enum):

@@ -10,7 +10,7 @@ from edward_runtime.text.line import Range
 from edward_runtime.text.lines import MAX_LINE_BYTES
 from edward_runtime.text.marked import Marked
 from edward_runtime.text.messages import quote_syntax, with_messages
-from edward_runtime.text.nodes import COUNT, KEPT, Kind, Node
+from edward_runtime.text.nodes import KEPT, NUMBERED, Kind, Node
 from edward_runtime.text.patterns import Pattern
 
 _LETTER, _KEPT, _GLUED = Pattern("letter"), Pattern("kept"), Pattern("glued")
@@ -29,7 +29,7 @@ class Spelling:
 
     def cells(self, text: str) -> list[str]:
         """What each character is written as."""
-        cells = ["" if character in (KEPT, COUNT) else character for character in text]
+        cells = ["" if KEPT <= character <= NUMBERED[-1] else character for character in text]
         if self.is_message:
             quote_syntax(text, cells, self.is_plural)
         return [cell.translate(self.escapes) for cell in cells]
@@ -76,7 +76,8 @@ class Paragraph:
                 at = len(self._characters)
                 mark = Mark(node.kind, (node.start, node.end))
                 numbers.append(self._mark(mark, (at, at + len(node.text))))
-                self._append(" " if node.kind == Kind.GAP else node.text, node)
+                text = node.text.replace(KEPT, NUMBERED[numbers[-1] % len(NUMBERED)])
+                self._append(" " if node.kind == Kind.GAP else text, node)
         return numbers
 
     def _add_text(self, node: Node) -> list[int]:
