@@ -49,6 +49,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def port_number(text: str) -> int:
+    if not (text.strip().isdecimal() and int(text) < 2**16):
+        raise BadParameter(f"{text!r} is not a port, from 0 to 65535")
+    return int(text)
+
+
 def number(text: str) -> float:
     try:
         return float(text)

@@ -115,7 +115,7 @@ def test_a_site_replaces_only_a_site(folder, edward):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["serve", "--port", "70000"], "Choose another --port"),
+        (["serve", "--port", "70000"], "not a port"),
         (["serve", "--host", ""], "--host is empty"),
         (["serve", "", "--out", "site"], "empty name"),
         (["serve", "--out", "site", "--port", "0"], "--out serves nothing"),

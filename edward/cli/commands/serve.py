@@ -3,7 +3,7 @@ import time
 
 from edward.cli.command import Command, Outcome
 from edward.cli.console import Console
-from edward.cli.options import argument, option
+from edward.cli.options import argument, option, port_number
 from edward_runtime.errors import EdwardError
 
 
@@ -13,7 +13,7 @@ class Serve(Command):
     bundles: list[str] = argument(
         "BUNDLE", "a bundle, or a folder of them (default: ./bundles)", required=False
     )
-    port: int = option("--port N", "default: 8337; 0 takes any that is free", int)
+    port: int = option("--port N", "default: 8337; 0 takes any that is free", port_number)
     host: str = option("--host ADDRESS", "default: 127.0.0.1; 0.0.0.0 lets your network in")
     out: str = option("--out DIR", "write it there as a static site, and serve nothing")
 
