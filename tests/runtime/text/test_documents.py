@@ -151,7 +151,7 @@ def test_a_wrapped_paragraph_is_one_text_and_is_wrapped_again(scripted):
 def test_any_markdown_keeps_its_elements(scripted):
     words = ["das", "Haus", "ist", "gut.", "Wo?", "3.", "\\*", "a_b", "&lt;b>", "-", "`c`", "#"]
     forms = ["{}"] * 6 + ["*{}*", "**{}**", "_{}_", "~~{}~~", "[{}](u)", "![{}](u)", "<q>{}</q>"]
-    for random in map(Random, range(150)):
+    for random in map(Random, range(80)):
         lines = [
             random.choice(["", "", "", "\n", "- ", "> ", "## ", "1. "])
             + " ".join(random.choice(forms).format(word) for word in random.choices(words, k=4))

@@ -163,8 +163,8 @@ class HtmlReader {
             own = kKept;
         const bool is_void = is_foreign ? ends_with(tag["tail"], U"/") : html().voids.count(name);
         if (parent.mode != kDrawn) {
-            if (open_.size() < depth)
-                end_paragraph();  // It also ends another element, so it must not move.
+            if (open_.size() < depth || own < parent.mode)
+                end_paragraph();  // It also ends an element or a kept text, so it must not move.
             else if (name == U"br" && kHtmlWrap.match(page_, tag.start))
                 add({Node::kGap, tag});
             else if (html().blocks.count(name))

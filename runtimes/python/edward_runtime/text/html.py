@@ -153,8 +153,8 @@ class HtmlReader:
         is_void = tag["tail"].endswith("/") if is_foreign else name in word_set("void")
         if parent.mode == _Mode.DRAWN:
             pass
-        elif len(self._open) < depth:
-            self.end_paragraph()  # It also ends another element, so it must not move.
+        elif len(self._open) < depth or mode < parent.mode:
+            self.end_paragraph()  # It also ends an element or a kept text, so it must not move.
         elif name == "br" and _WRAP.re.match(self._page, start, end):
             self.add(Node(Kind.GAP, start, at))
         elif name in word_set("blocks"):
