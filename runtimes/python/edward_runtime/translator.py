@@ -242,7 +242,7 @@ class Translator:
 
     def _begin(self, source: str | None, target: str, options: Options) -> list[Translation]:
         """One translation, or two that meet in English, or none."""
-        hops = []
+        hops: list[Translation] = []
         for pack, direction in self._catalogue.open(source, target) if source else []:
             if hops and options.glossary:
                 options = replace(options, glossary=options.glossary.keeping)
