@@ -154,6 +154,6 @@ def test_every_flag_is_documented(edward):
 
 def test_every_setting_is_documented():
     documented = set(
-        re.findall(r"`((?:model|train|augment)\.\w+)`", read(ROOT / "docs/training.md"))
+        re.findall(r"`((?:model|train|augment|clean)\.\w+)`", read(ROOT / "docs/training.md"))
     )
     assert documented == set(settings_of(Config()))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from edward.data.prepare.cleaning import cleaned
 from edward.data.prepare.training_data import TrainingText
 from edward.data.read.corpus import Layout, open_corpus
 from edward.data.read.languages import matching_directions, model_direction, spell_direction
@@ -53,6 +54,7 @@ class Request:
 class Plan:
     config: Config
     text: TrainingText
+    uncleaned: TrainingText
     request: Request
     """With the corpora, layout and teachers that apply, whether given or not."""
     teachers: Sequence[Teacher]
@@ -146,13 +148,15 @@ def _plan(
         texts = [open_text(location, *reading) for location in request.corpora]
         offered = [one for text in texts for one in offered_directions(text, teachers)]
         directions = _directions(request.directions, offered, parent)
-        text = distilled_text(texts, directions, teachers, progress)
+        uncleaned = text = distilled_text(texts, directions, teachers, progress)
     else:
         corpora = [open_corpus(location, *reading) for location in request.corpora]
         offered = [one for corpus in corpora for one in corpus.directions]
         is_sided = config.model.source_vocabulary_size or (parent and parent.vocabulary.segmenters)
-        text = TrainingText(corpora, _directions(request.directions, offered, parent), not is_sided)
-    return Plan(config, text, request, teachers, parent)
+        directions = _directions(request.directions, offered, parent)
+        uncleaned = TrainingText(corpora, directions, not is_sided)
+        text = replace(uncleaned, corpora=[cleaned(one, config.clean, progress) for one in corpora])
+    return Plan(config, replace(text, clean=config.clean), uncleaned, request, teachers, parent)
 
 
 def _directions(asked: Sequence[str], offered: list[str], parent: Checkpoint | None) -> list[str]:

@@ -42,7 +42,7 @@ def prepare_loop(
     config, text, parent = plan.config, plan.text, plan.parent
     progress.status("Reading the corpus")
     # This also has the teachers translate, so the other processes find all in their cache.
-    state = _first_state(plan, processes.once(text.fingerprint), out, resumed)
+    state = _first_state(plan, processes.once(plan.uncleaned.fingerprint), out, resumed)
     trained = read_trained_pairs(parent.path) if parent else TrainedPairs(is_complete=True)
     sample = _sample(plan, trained, progress)
     text = dataclasses.replace(text, reserved=[(pair.source, pair.target) for pair in sample])

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from safetensors import safe_open
 from torch import Tensor
 
 from edward.data.prepare.batches import Cursor
 from edward.data.prepare.overlap import TRAINED_PAIRS_FILE, TrainedPairs
+from edward.data.prepare.rules import FIRST_RULES
 from edward.data.read.corpus import Layout, SamplePair
 from edward.store.atomic import partial_name, staged, staged_file
 from edward.store.checkpoint import (
@@ -91,7 +93,12 @@ def read_state(folder: Path) -> RunState:
             f"Train on from its weights with `init={str(folder)!r}` and another `out`."
         )
     with reading(folder / STATE_FILE) as path, safe_open(path, "pt") as file:
-        return msgspec.json.decode((file.metadata() or {}).get("state", ""), type=RunState)
+        stored = (file.metadata() or {}).get("state", "")
+        state = msgspec.json.decode(stored, type=RunState)
+    # A run from before these rules goes on with the pairs that it had.
+    if "clean" not in msgspec.json.decode(stored)["config"]:
+        state.config = replace(state.config, clean=FIRST_RULES)
+    return state
 
 
 def read_state_tensors(folder: Path) -> dict[str, Tensor]:

@@ -9,6 +9,9 @@ from random import Random
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import asdict
+from safetensors import safe_open
+from safetensors.torch import save_file
 
 import edward.data.samples
 from edward.corpus import corpus
@@ -22,6 +25,7 @@ from edward.glossary import read_glossary
 from edward.progress import SILENT
 from edward.store.locations import SAMPLE_CORPUS
 from edward.store.scratch import cache_folder
+from edward.train.run_folder import read_state_tensors
 
 GOOD = [
     pair
@@ -191,6 +195,29 @@ def test_a_corpus_that_slips_is_refused_at_its_line(pairs, fault, fact, line, ed
     assert abs(int(run.err.split("near line ")[1].partition(",")[0]) - line) <= 5
     assert f"--set clean.{fault}=false" in run.err
     assert edward("corpus", "c", "--set", f"clean.{fault}=false", "--json").json["pairs"] > 150
+
+
+def test_training_cleans_and_refuses_alike(edward, aligned):
+    train = ("train", "--preset", "tiny", "--steps", 1, "--out", "run")
+    refused = edward(*train, aligned(swapped(0)[:60]))
+    assert refused.status == 2 and "is swapped" in refused.err and not Path("run").exists()
+    run = edward(*train, aligned([*GOOD[:60], *FAULTY.values()]), "--set", "clean.numbers=false")
+    assert "1 copy, 1 wrong_language, 1 mojibake, 1 unequal" in run.err and run.status == 0
+
+
+def test_a_run_that_stored_no_rules_resumes_on_the_same_pairs(edward, aligned):
+    off = [f"--set=clean.{rule}=false" for rule, is_on in asdict(FIRST_RULES).items() if not is_on]
+    path = aligned([*swapped(0)[:60], *FAULTY.values()])
+    first = edward("train", path, "--preset", "tiny", "--steps", 1, "--out", "run", *off)
+    with safe_open("run/resume.safetensors", "pt") as file:
+        state = json.loads(file.metadata()["state"])
+    del state["config"]["clean"]
+    save_file(
+        read_state_tensors(Path("run")), "run/resume.safetensors", {"state": json.dumps(state)}
+    )
+    resumed = edward("train", "--resume", "--out", "run", "--steps", 2)
+    [account] = (line for line in first.err.splitlines() if "to train on" in line)
+    assert resumed.status == 0 and account in resumed.err
 
 
 def test_scattered_swaps_are_dropped_and_not_refused(aligned):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 
-from edward.data.prepare.cleaning import Cleaner, describe_dropped
+from edward.data.prepare.cleaning import ALL_RULES, CleanConfig, Cleaner, describe_dropped
 from edward.data.prepare.overlap import HashedPairs, HeldOut
 from edward.data.prepare.tokenized import Task, TokenizedPairs, TrainingSet
 from edward.data.prepare.vocabulary import prefix_length
@@ -29,6 +29,7 @@ class TrainingText:
     is_distilled: bool = False
     reserved: Sequence[Pair] = ()
     """Validation pairs from elsewhere, which must not be trained on either."""
+    clean: CleanConfig = ALL_RULES
 
     def __post_init__(self) -> None:
         for direction in self.directions:
@@ -90,7 +91,7 @@ class TrainingText:
         tasks = []
         for one_way in self._one_way():
             dropped = Dropped()
-            cleaner = Cleaner(max_length - prefix_length(vocabulary), dropped)
+            cleaner = Cleaner(max_length - prefix_length(vocabulary), dropped, self.clean)
             text = self.pairs("train", one_way, dropped)
             pairs = TokenizedPairs(text, vocabulary, cleaner, self.is_distilled)
             reasons = describe_dropped(dropped)

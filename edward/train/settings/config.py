@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from edward.data.prepare.augment import AugmentConfig
+from edward.data.prepare.rules import CleanConfig
 from edward.model.config import ModelConfig, Positive, Share
 from edward_runtime.pack import MAX_BEAM
 
@@ -76,6 +77,7 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     augment: AugmentConfig = AugmentConfig()
+    clean: CleanConfig = CleanConfig()
 
     def __post_init__(self) -> None:
         has_repairs = self.model.narrowing == "repair" and len(self.model.widths) > 1
