@@ -11,7 +11,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # pip compiles nothing, so the first import must keep what it has compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo check quick-tests test test-swift test-android test-gradle test-xla lint lint-python benchmark format constraints
+.PHONY: help setup demo check quick-tests test test-swift test-android test-gradle test-phone test-xla lint lint-python benchmark format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -54,6 +54,9 @@ test-android: setup native ## Compile the Android library and its sample against
 
 test-gradle: setup ## Run the wrapper and the Gradle scripts, with stand-ins for Android's plugins
 	$(BIN)/pytest tests/apps/check_gradle.py
+
+test-phone: setup ## Build a phone's runners as a first run does, and run them under qemu (minutes)
+	$(BIN)/pytest tests/bench/devices/check_building.py
 
 test-xla: $(XLA)/.installed ## Train on XLA's CPU backend, in an environment of its own (7 GB)
 	$(XLA)/bin/pytest tests/train/on_xla.py

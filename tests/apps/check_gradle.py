@@ -30,7 +30,7 @@ def project(tmp_path_factory):
     assert found, "there is no gradle on PATH; conda-forge has one"
     home = Path(found).resolve().parents[1]
     with ZipFile(folder / "gradle.zip", "w") as archive:
-        for file in home.rglob("*"):
+        for file in [home, *home.rglob("*")]:
             archive.write(file, file.relative_to(home.parent))
     android = shutil.copytree(HERE.parents[1] / "runtimes/android", folder / "android")
     url = (folder / "gradle.zip").as_uri()

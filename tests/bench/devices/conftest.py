@@ -10,12 +10,14 @@ from pathlib import Path
 
 import pytest
 
+from edward_bench.devices.android import building
 from edward_bench.devices.android.adb import attached
 from edward_runtime import Translator
 
 from .loopback import LoopbackPhone, required
 
 SMALL_BUNDLE = Path(__file__).parents[2] / "formats/1/bundle"
+ARCHIVES = os.environ.get("EDWARD_ARCHIVES") or str(Path(__file__).parents[3] / "build/archives")
 ANDROID_VARIABLES = ("ADB_", "ANDROID_", "GRADLE_", "EDWARD_DEVICE", "EDWARD_ONNX", "EDWARD_EXECU")
 ANDROID_VARIABLES += ("EDWARD_ARCHIVES", "PIP_")
 
@@ -92,6 +94,15 @@ def arm_phone(plug_in, built):
     phone, system = plug_in(), built("aarch64").with_name("aarch64-root")
     phone.executes(f'exec {required("qemu-aarch64")} -cpu cortex-a76 -L "{system}" "$@"')
     return phone
+
+
+@pytest.fixture
+def spaced_sources(home, tmp_path, monkeypatch):
+    """The runner's real sources, in a path with a space. A checkout fetches the archives once."""
+    sources = shutil.copytree(building.SOURCES, tmp_path / "my sources")
+    monkeypatch.setattr(building, "SOURCES", sources)
+    monkeypatch.setenv("EDWARD_ARCHIVES", ARCHIVES)
+    return sources
 
 
 @pytest.fixture

@@ -3,18 +3,14 @@
 import os
 import platform
 import shutil
-import tempfile
+import subprocess
 from importlib import metadata
 
 import pytest
 
-from edward.starter import starter_sentences
 from edward_bench.devices.android import building
-
-from .loopback import required
-
-# Fetched once for each checkout.
-ARCHIVES = os.environ.get("EDWARD_ARCHIVES") or str(building.SOURCES.parents[1] / "build/archives")
+from edward_bench.devices.android.tools import find_tools
+from edward_runtime.text.patterns import RULES
 
 
 @pytest.fixture
@@ -45,32 +41,19 @@ def test_bundles_translate_on_an_arm_phone_as_on_the_host(
         assert result["on_device"]["agreement"]["sentences"] == 2
 
 
-def test_a_first_run_needs_only_adb_and_translates_as_the_host_does(
-    edward, plug_in, bundle_for, toy_corpus, tmp_path, monkeypatch
-):
-    """It compiles the whole runtime and its libraries, with a space in every path."""
-    phone, bundle, lines = plug_in(), bundle_for(target="native"), tmp_path / "lines.txt"
-    phone.executes(f'exec {required("qemu-aarch64")} -cpu cortex-a76 "$@"')
-    awkward = ["TAXI! Café Zürich: 1.250,50 € 👩🏽‍❤️‍💋‍👨🏿", "Siehe https://example.org/ä. Danke."]
-    lines.write_text("\n".join([*starter_sentences("de-en")[:6], *awkward]), encoding="utf-8")
-    sources = shutil.copytree(building.SOURCES, tmp_path / "my sources")
-    monkeypatch.setattr(building, "SOURCES", sources)
-    monkeypatch.setattr(tempfile, "tempdir", tempfile.mkdtemp(" scratch", dir=tmp_path))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "my cache"))
-    monkeypatch.setenv("EDWARD_ARCHIVES", ARCHIVES)
-    monkeypatch.setenv("PATH", "/nonexistent")
-
-    first = edward("bench", bundle, "--device", "pixel8", "--input", lines)
-    assert first.status == 0, first.err
-    assert "This happens once" in first.err
-    assert "100% of 8 translations identical" in first.out and "p50 ms" in first.out
-
-    monkeypatch.setattr(metadata, "distributions", lambda **_: [])  # Now it needs no compiler.
-    phone.pushed.clear()
-    gate = ("validate", bundle, "--corpus", toy_corpus, "--json")
-    here, there = edward(*gate).json, edward(*gate, "--device", "pixel8").json
-    assert there["executed_with"].startswith("edward-run on pixel8 (emulated)")
-    assert there["chrf"] == here["chrf"] and phone.pushed == []
+def test_zig_compiles_the_runtime_and_its_libraries_from_a_path_with_a_space(spaced_sources):
+    """It is the link that takes minutes, so that is left to `make test-phone`."""
+    tools, build = find_tools("native"), spaced_sources.with_name("my build")
+    options = [*tools.generator, "--toolchain", "cmake/zig.cmake", f"-DZIG={tools.zig}"]
+    options += ["-DCMAKE_SYSTEM_PROCESSOR=aarch64", f"-DEDWARD_RULES={RULES}"]
+    options += ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_CXX_FLAGS=-Xclang -O0"]
+    environment = {"HOME": os.environ["HOME"], "EDWARD_ARCHIVES": os.environ["EDWARD_ARCHIVES"]}
+    for command in (
+        ["-S", spaced_sources, "-B", build, *options],
+        ["--build", build, "--target", "edward", "edward_sentencepiece", "--parallel", "1"],
+    ):
+        subprocess.run([tools.cmake, *command], env=environment, check=True)
+    assert {"libedward.a", "libedward_sentencepiece.a"} <= {file.name for file in build.iterdir()}
 
 
 def test_all_that_is_missing_is_named_at_once_and_nothing_is_done(
