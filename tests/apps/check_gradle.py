@@ -33,6 +33,7 @@ def project(tmp_path_factory):
         for file in [home, *home.rglob("*")]:
             archive.write(file, file.relative_to(home.parent))
     android = shutil.copytree(HERE.parents[1] / "runtimes/android", folder / "android")
+    shutil.copytree(HERE.parents[1] / "runtimes/rules", folder / "rules")
     url = (folder / "gradle.zip").as_uri()
     (android / "gradle/wrapper/gradle-wrapper.properties").write_text(f"distributionUrl={url}\n")
     shutil.copytree(HERE / "gradle", folder / "plugins")

@@ -16,12 +16,20 @@ class NativeBuild {
 
 class Lists { final List<String> abiFilters = [], noCompress = [] }
 
+class Sources {
+    final List<File> folders = []
+    Sources getByName(String name) { this }
+    Sources getResources() { this }
+    void srcDir(File folder) { folders << folder }
+}
+
 class Section {
     String namespace, ndkVersion
     Integer compileSdk, minSdk, targetSdk
     JavaVersion sourceCompatibility, targetCompatibility
     final Lists ndk = new Lists(), androidResources = new Lists()
     final NativeBuild externalNativeBuild = new NativeBuild()
+    final Sources sourceSets = new Sources()
     final List<String> files = []
     void consumerProguardFiles(String file) { files << file }
     void compileOptions(Action<Section> action) { action.execute(this) }
@@ -37,6 +45,7 @@ class AndroidPlugin implements Plugin<Project> {
             it.doLast {
                 def cmake = android.externalNativeBuild.settings
                 assert (android.files + cmake.path).findAll().every { project.file(it).file }
+                assert android.sourceSets.folders.every { it.list() }
                 cmake.arguments.each { println it }
             }
         }
