@@ -131,7 +131,7 @@ class _Program:
         if done.returncode in _CANNOT_START or "CANNOT LINK" in said:
             return (
                 f"the phone cannot start the runner: {said}\n"
-                "A `runner` must be static, or built with the NDK and beside its libraries."
+                "A `runner` must be static, or built by the NDK with its libraries beside it."
             )
         if not (signal := _SIGNALS.get(done.returncode - _SIGNALLED)):
             return f"the phone cannot run {self.job.bundle}: {said}"
