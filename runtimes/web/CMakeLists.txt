@@ -3,9 +3,21 @@ cmake_minimum_required(VERSION 3.22)
 project(edward_web LANGUAGES C CXX)
 
 add_compile_options(-msimd128 $<$<COMPILE_LANGUAGE:CXX>:-fwasm-exceptions> -fno-pic)
+add_compile_options(-finline-functions)  # Under -Os, Emscripten 3.1.6 would inline nothing at all.
 add_link_options(-fwasm-exceptions -sALLOW_MEMORY_GROWTH -sTOTAL_STACK=4MB)
-set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)  # Linking each of PCRE2's probes takes seconds.
+
+# Each start of the compiler takes a second, so PCRE2's probes are answered, and it is one unit.
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(HAVE_MEMMOVE 1)
+foreach(unneeded ATTRIBUTE_UNINITIALIZED BCOPY DIRENT_H MEMFD_CREATE REALPATH SECURE_GETENV
+    STRERROR SYS_STAT_H SYS_TYPES_H UNISTD_H WINDOWS_H)
+  set(HAVE_${unneeded} 0)
+endforeach()
 add_subdirectory(../cpp cpp)
+get_target_property(sources pcre2-32-static SOURCES)
+list(FILTER sources EXCLUDE REGEX "convert|dfa_match|serialize")
+set_target_properties(pcre2-32-static PROPERTIES SOURCES "${sources}" COMPILE_FLAGS -w
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 set(calls close detect directions free glossary_free glossary_new last_error manifest open
   open_several profile stream translate_batch translate_detailed)
@@ -16,6 +28,8 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_executable(edward_wasm ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 set_target_properties(edward_wasm PROPERTIES OUTPUT_NAME edward SUFFIX .wasm)
 target_link_libraries(edward_wasm PRIVATE edward::edward)
+# -O1 leaves out Binaryen, which would take a minute to save a few per cent.
+target_link_options(edward_wasm PRIVATE -O1)
 target_link_options(edward_wasm PRIVATE --no-entry -sSTANDALONE_WASM -sALLOW_TABLE_GROWTH
   -sEXPORTED_FUNCTIONS=_memalign,_mallinfo,${exports})  # The tests find leaks with mallinfo.
 

@@ -84,9 +84,9 @@ def test_no_call_leaves_memory_behind(in_node):
     before, after = in_node(
         f"""async (texts) => {{
           const {{ heldAfter }} = {SESSION};
-          const before = await heldAfter("starter", texts.slice(0, 10));
-          return [before, await heldAfter("starter", texts)];
+          // The first round also compiles patterns, which stay.
+          return [await heldAfter("starter", texts), await heldAfter("starter", texts)];
         }}""",
-        (SAMPLE_CORPUS / "valid.de").read_text(encoding="utf-8").splitlines()[:100],
+        (SAMPLE_CORPUS / "valid.de").read_text(encoding="utf-8").splitlines()[:30],
     )
-    assert before > 0 and after - before < 500
+    assert before > 0 and after - before < 200

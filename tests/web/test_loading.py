@@ -36,7 +36,7 @@ def test_a_bad_bundle_is_refused_with_its_name_and_the_way_out(run, site):
         "empty.zip": ("damaged", "zip"),
         "index.html": ("damaged", "edward export"),
         "lacking/": ("damaged", "text.json"),
-        "garbled/": ("damaged", "manifest.json"),
+        "garbled/": ("damaged", "no JSON"),
         "onnx/": ("unsupported", "a bundle for 'onnx'", "--target native"),
         "starter.zip": ("damaged", "hash"),
     }

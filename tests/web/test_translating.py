@@ -78,8 +78,13 @@ def test_it_streams_and_tells_of_each_sentence_in_javascripts_units(run, site):
     details = native.translate_detailed(CHAT, "de-en", beam=3)
     assert text == details.text and len(sentences) > 2
     assert sentences == [
-        [CHAT[s.source], text[s.target], list(s.alternatives), pytest.approx(s.confidence, 1e-4)]
-        for s in details.sentences
+        [
+            CHAT[slice(*each.source)],
+            text[slice(*each.target)],
+            list(each.alternatives),
+            pytest.approx(each.confidence, 1e-4),
+        ]
+        for each in details.sentences
     ]
 
 
@@ -162,7 +167,7 @@ def test_a_profile_is_the_document_of_bench(in_node):
     profile = in_node(
         """async (sentences) => {
           const translator = await Translator.load("starter.zip");
-          const options = { direction: "en-de", device: "mine", batchSize: 2 };
+          const options = { direction: "en-de", device: "mine", batchSize: 2, seconds: 0 };
           return translator.profile(sentences, options);
         }""",
         ["Good morning.", "Where is the station?"],

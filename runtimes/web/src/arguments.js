@@ -50,6 +50,7 @@ const TYPES = {
   ],
   onProgress: ["a function", (value) => typeof value === "function"],
   raw: FLAG,
+  seconds: ["a number from 0 up", (value) => Number.isFinite(value) && value >= 0],
   signal: ["an AbortSignal", (value) => typeof value?.throwIfAborted === "function"],
 };
 

@@ -37,6 +37,8 @@ export interface ProfileOptions extends Cancellable {
   batchSize?: number;
   beam?: number;
   raw?: boolean;
+  /** The least time to measure for. Default 1; with 0, one pass. */
+  seconds?: number;
 }
 
 /** A start and an end, as `String.prototype.slice` takes them. */
@@ -142,7 +144,7 @@ export class Translator {
   /** The text's language, or null if it cannot tell. */
   detect(text: string, options?: Pick<Options, "format" | "signal">): Promise<string | null>;
 
-  /** Opens a bundle anew, and times the sentences for at least a second. */
+  /** Opens a bundle anew, and times the sentences. */
   profile(sentences: readonly string[], options?: ProfileOptions): Promise<Profile>;
 
   /** Frees the worker and its memory. Calls under way reject with an AbortError. */

@@ -48,12 +48,13 @@ export function nameOf(url) {
 }
 
 /**
- * Reads a whole file, from the network or in Node from disk.
+ * Reads a whole file, from the network or in Node from disk. By default the browser's own cache is
+ * left out, since it would keep a second copy, and even a damaged one.
  * @param {URL} url
  * @param {string} wayOut For the message, if it is not there.
  * @param {{ signal?: AbortSignal, cache?: RequestCache, onBytes?: (loaded: number, total: number | null) => void }} [options]
  */
-export async function read(url, wayOut, { signal, cache = "no-cache", onBytes } = {}) {
+export async function read(url, wayOut, { signal, cache = "no-store", onBytes } = {}) {
   /** @param {any} cause @returns {never} */
   const fail = (cause) => {
     signal?.throwIfAborted();

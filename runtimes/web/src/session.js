@@ -142,11 +142,14 @@ export class Session {
    * @param {Download} download @param {string[]} sentences @param {ProfileOptions} asked
    * @returns {Promise<Profile>}
    */
-  async profile(download, sentences, { direction, device, batchSize = 0, beam = 0, raw = false }) {
+  async profile(download, sentences, asked) {
+    const { direction, device, batchSize = 0, beam = 0, raw = false, seconds = 1 } = asked;
     const c = this.#library;
     await this.lend([download]);
     const [json] = this.#texts(1, (out) => {
-      const options = c.sized([c.cString(direction), c.cString(device), batchSize, 0, beam, +raw]);
+      const names = [c.cString(direction), c.cString(device)];
+      const double = new Uint32Array(Float64Array.of(seconds || -1).buffer);
+      const options = c.sized([...names, batchSize, 0, beam, +raw, /* padding */ 0, ...double]);
       const bundle = [c.cString(download.name), this.#loadOptions(0)];
       c.call("edward_profile", ...bundle, this.#array(sentences), sentences.length, options, out);
     });
