@@ -28,7 +28,7 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_executable(edward_wasm ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 set_target_properties(edward_wasm PROPERTIES OUTPUT_NAME edward SUFFIX .wasm)
 target_link_libraries(edward_wasm PRIVATE edward::edward)
-# -O1 leaves out Binaryen, which would take a minute to save a few per cent.
+# -O1 leaves out Binaryen, which is slower than any unit is to compile.
 target_link_options(edward_wasm PRIVATE -O1)
 target_link_options(edward_wasm PRIVATE --no-entry -sSTANDALONE_WASM -sALLOW_TABLE_GROWTH
   -sEXPORTED_FUNCTIONS=_memalign,_mallinfo,${exports})  # The tests find leaks with mallinfo.

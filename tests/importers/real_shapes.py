@@ -46,6 +46,7 @@ def student_items(config, make):
 
 def write_student(vocabulary, folder, size, width, depth):
     config = {"dim-emb": size, "transformer-dim-ffn": width, "enc-depth": 6, "dec-depth": depth}
+    config |= {"type": "transformer", "dim-vocabs": [PIECES, PIECES]}
     config |= {"transformer-decoder-autoreg": "rnn", "dec-cell": "ssru"}
     config |= {"transformer-ffn-activation": "relu", "tied-embeddings-all": True}
     items = student_items(config, partial(np.random.default_rng(0).normal, 0, size**-0.5))

@@ -28,9 +28,9 @@ const collect = async (pieces, all = []) => {
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
-    """Playwright's browser, which is the one on PATH."""
+    """The one on PATH. Not for the session, since Playwright holds this thread's event loop."""
     from playwright.sync_api import sync_playwright
 
     program = shutil.which("chromium")

@@ -82,6 +82,8 @@ def test_a_damaged_download_is_not_kept(in_chromium, site):
         assert in_chromium("() => failure(Translator.load('starter.zip'))").startswith(outcome)
 
 
-def test_node_takes_a_url_and_a_folder_of_bundles(in_node, server):
-    for source in (f"http://127.0.0.1:{server.server_port}/app/starter.zip", "."):
+def test_node_takes_a_url_and_a_folder_of_bundles(in_node, site, server):
+    (site / "packs").mkdir()
+    shutil.copy(site / "starter.zip", site / "packs/STARTER.ZIP")
+    for source in (f"http://127.0.0.1:{server.server_port}/app/starter.zip", ".", "packs"):
         assert "station" in in_node(LOAD, source)[0]

@@ -13,6 +13,7 @@ import { builtIn, nameOf, read, resolve } from "./platform.js";
 
 const MANIFEST = "manifest.json";
 const ARCHIVE = "bundle.zip"; // A zip is its download's only file.
+const ZIP = /\.zip$/i;
 const WAY_OUT =
   'Give a zip that `edward export --archive` wrote, or a bundle\'s folder with a "/" at its end.';
 const ASKING_MS = 3000; // A server that takes longer is as good as none.
@@ -30,10 +31,8 @@ export function locate(source) {
   const isBundle = (/** @type {string} */ path) => fs.existsSync(path + MANIFEST);
   const inside = (isBundle(folder) ? [] : fs.readdirSync(folder).sort())
     .filter((name) => !name.startsWith("."))
-    .map((name) => folder + name + (name.endsWith(".zip") ? "" : "/"))
-    .filter(
-      (path) => isBundle(path) || (path.endsWith(".zip") && !isBundle(path.slice(0, -4) + "/")),
-    );
+    .map((name) => folder + name + (ZIP.test(name) ? "" : "/"))
+    .filter((path) => isBundle(path) || (ZIP.test(path) && !isBundle(path.slice(0, -4) + "/")));
   return (inside.length ? inside : [folder]).map((path) => ({
     url: resolve(path),
     manifestSha256,

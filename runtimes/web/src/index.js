@@ -117,7 +117,15 @@ export class Translator {
 
   /** In a worker of its own, whose memory is only this bundle's. @type {Public.Translator["profile"]} */
   async profile(sentences, options = {}) {
-    check({ sentences, options }, ["direction", "device", "batchSize", "beam", "raw", "seconds", "signal"]);
+    check({ sentences, options }, [
+      "direction",
+      "device",
+      "batchSize",
+      "beam",
+      "raw",
+      "seconds",
+      "signal",
+    ]);
     this.#thread.requireOpen();
     const { signal, ...asked } = options;
     const at = this.bundles.findIndex(({ manifest }) =>

@@ -7,19 +7,19 @@
 namespace edward::engine {
 namespace {
 
-constexpr size_t kLanes = 4, kTileRows = 3, kTileSums = 6;
-constexpr int kLowestLevel = -128;
+constexpr size_t kLanes = 4, kTileRows = 4, kTileSums = 8;
+constexpr int kLowestLevel = 0;  // Unsigned bytes take one step fewer to widen.
 using Floats = float __attribute__((vector_size(16)));
 using Words = uint32_t __attribute__((vector_size(16)));
 
-EDWARD_INLINE v128_t odd_bytes(v128_t bytes) { return wasm_i16x8_shr(bytes, 8); }
-EDWARD_INLINE v128_t even_bytes(v128_t bytes) { return odd_bytes(wasm_i16x8_shl(bytes, 8)); }
-
 // Its only dot product is of 16-bit pairs. A tile widens each weight and each input once.
 EDWARD_INLINE Words dot(Words sums, Words left, Words right) {
-    const v128_t a = v128_t(left), b = v128_t(right);
-    return sums + Words(wasm_i32x4_dot_i16x8(even_bytes(a), even_bytes(b))) +
-           Words(wasm_i32x4_dot_i16x8(odd_bytes(a), odd_bytes(b)));
+    const v128_t even_left = wasm_v128_and(v128_t(left), wasm_i16x8_const_splat(255));
+    const v128_t odd_left = wasm_u16x8_shr(v128_t(left), 8);
+    const v128_t even_right = wasm_i16x8_shr(wasm_i16x8_shl(v128_t(right), 8), 8);
+    const v128_t odd_right = wasm_i16x8_shr(v128_t(right), 8);
+    return sums + Words(wasm_i32x4_dot_i16x8(even_left, even_right)) +
+           Words(wasm_i32x4_dot_i16x8(odd_left, odd_right));
 }
 
 EDWARD_INLINE Words widen(const uint16_t *halves) { return Words(wasm_u32x4_load16x4(halves)); }
