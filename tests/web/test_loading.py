@@ -1,11 +1,14 @@
 """Bundles are downloaded with progress, checked, kept, and refused with a reason."""
 
-import json
 import os
 import shutil
 from hashlib import sha256
 
 import pytest
+
+from edward_export.bundle.archive import write_archive
+
+from ..native.conftest import TINY
 
 pytestmark = pytest.mark.xdist_group("web")
 
@@ -23,12 +26,11 @@ def test_a_bad_bundle_is_refused_with_its_name_and_the_way_out(run, site):
     (site / "flipped.zip").write_bytes(whole[:middle] + b"????" + whole[middle + 4 :])
     (site / "cut.zip").write_bytes(whole[:middle])
     (site / "empty.zip").touch()
-    for name in ("lacking", "onnx", "garbled"):
+    for name in ("lacking", "garbled"):
         shutil.copytree(site / "starter", site / name)
     (site / "lacking/text.json").unlink()
     (site / "garbled/manifest.json").write_text("{")
-    manifest = json.loads((site / "starter/manifest.json").read_bytes())
-    (site / "onnx/manifest.json").write_text(json.dumps(manifest | {"target": "onnx"}))
+    write_archive(shutil.copytree(TINY, site / "onnx"))
     expected = {
         "missing.zip": ("damaged", "cannot read", "edward export --archive"),
         "flipped.zip": ("damaged", "model.bin does not have the size and hash"),
@@ -38,7 +40,8 @@ def test_a_bad_bundle_is_refused_with_its_name_and_the_way_out(run, site):
         "lacking/": ("damaged", "text.json"),
         "garbled/": ("damaged", "no JSON"),
         "onnx/": ("unsupported", "a bundle for 'onnx'", "--target native"),
-        "starter.zip": ("damaged", "hash"),
+        "onnx.zip": ("unsupported", "a bundle for 'onnx'", "--target native"),
+        "starter.zip": ("damaged", "not the expected bundle"),
     }
     sources = [*list(expected)[:-1], {"url": "starter.zip", "manifestSha256": "0" * 64}]
     found = run(
