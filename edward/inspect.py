@@ -10,6 +10,7 @@ from edward.model.config import ModelConfig
 from edward.model.weights import count_parameters
 from edward.progress import SILENT, Progress
 from edward.store.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, read_lexicons
+from edward.store.lineage import Generation
 from edward.store.locations import find_model, is_bundle
 from edward.train.settings.layers import build_config, preset_settings
 from edward_runtime.bundle.bundle import Bundle
@@ -44,6 +45,8 @@ class Inspection:
     manifest: Manifest | None = None
     shortlists: Sequence[str] = ()
     """The directions that have a shortlist."""
+    lineage: Sequence[Generation] = ()
+    """A checkpoint's. A bundle has it in words, among its manifest's credits."""
 
 
 def inspect(
@@ -72,7 +75,14 @@ def inspect(
     sizes = [measured_size(checkpoint, width) for width in described.model.widths]
     version, listed = described.format_version, tuple(read_lexicons(path))
     return Inspection(
-        "checkpoint", version, described.directions, sizes, described.model, None, listed
+        "checkpoint",
+        version,
+        described.directions,
+        sizes,
+        described.model,
+        None,
+        listed,
+        described.lineage,
     )
 
 

@@ -28,6 +28,7 @@ class Provenance:
     name: str
     sha256: str
     """Of all that decides its translations."""
+    parameters: int
     licence: str
     credits: tuple[str, ...]
 
@@ -92,7 +93,11 @@ class _OpenedBundle(OpenedModel):
         self.training_pairs, self.checkpoint = manifest.training_pairs, None
         sha256 = hashlib.sha256(repr(manifest).encode()).hexdigest()  # It has every file's hash.
         self.provenance = Provenance(
-            manifest.checkpoint.name, sha256, manifest.licence, manifest.credits
+            manifest.checkpoint.name,
+            sha256,
+            manifest.variant.total_parameters,
+            manifest.licence,
+            manifest.credits,
         )
 
     def in_effect(self, width: int, dials: Dials) -> Dials:
@@ -142,7 +147,11 @@ class OpenedCheckpoint(OpenedModel):
         self.widths, self.decoder_layers = config.widths, config.decoder_layers
         self.training_pairs = described.training_pairs
         self.provenance = Provenance(
-            checkpoint.name, checkpoint.sha256, described.licence, described.credits
+            checkpoint.name,
+            checkpoint.sha256,
+            checkpoint.parameters,
+            described.licence,
+            described.credits_and_lineage,
         )
 
     def in_effect(self, width: int, dials: Dials) -> Dials:

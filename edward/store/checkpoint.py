@@ -17,6 +17,7 @@ from edward.model.config import ModelConfig
 from edward.model.transformer import Transformer
 from edward.model.weights import skeleton
 from edward.progress import SILENT, Progress
+from edward.store.lineage import Generation, describe_lineage
 from edward.store.locations import CONFIG_FILE, WEIGHTS_FILE, find_model, is_bundle, is_starter
 from edward_runtime.bundle.documents import format_document, read_document
 from edward_runtime.errors import EdwardError
@@ -49,6 +50,12 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     """With the licence, these go on into every model and bundle made from this one."""
     training_pairs: dict[str, int] = {}
     """For each direction, the pairs that it was trained on, where that is known."""
+    lineage: tuple[Generation, ...] = ()
+    """Each training run that led to it, the oldest first, as far as they kept a record."""
+
+    @property
+    def credits_and_lineage(self) -> tuple[str, ...]:
+        return (*self.credits, *describe_lineage(self.lineage))
 
     def __post_init__(self) -> None:
         if not {len(self.prefixes), len(self.target_prefixes)} <= {0, len(self.directions)}:
@@ -74,6 +81,10 @@ class Checkpoint:
     @property
     def directions(self) -> tuple[str, ...]:
         return self.description.directions
+
+    @property
+    def parameters(self) -> int:
+        return sum(weight.numel() for weight in self.model.parameters())
 
 
 def read_description(path: Path) -> Description:

@@ -1,44 +1,29 @@
 """Sequence-level distillation: the student's targets are its teachers' translations."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
+from edward.data.prepare.cleaning import cleaned
 from edward.data.prepare.training_data import TrainingText
-from edward.data.read.corpus import Corpus, Layout, Pair, named_as_test_set, open_corpus
-from edward.data.read.discovery import monolingual_language, named_split
+from edward.data.read.corpus import Corpus, Pair, Split
+from edward.data.read.dropped import Dropped
 from edward.data.read.files import File
 from edward.data.read.languages import matching, matching_directions
 from edward.progress import Progress
-from edward.train.teacher import Lines, Teacher
+from edward.store.atomic import open_output
+from edward.train.settings.config import Config
+from edward.train.teacher import Teacher
+from edward.train.texts import Text, lines_in
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 
-
-@dataclass(frozen=True)
-class Monolingual:
-    name: str
-    language: str
-    file: File
-
-
-Text = Corpus | Monolingual
 Pairs = Callable[[], Iterator[Pair]]
-
-
-def open_text(
-    location: str | Path, layout: Layout | None, directions: Sequence[str], progress: Progress
-) -> Text:
-    if language := monolingual_language(Path(location)):
-        file = File(Path(location), encoding=layout.encoding if layout else None)
-        if named_split(file.name.stem) == "test":
-            raise named_as_test_set(str(location))
-        return Monolingual(str(location), language, file)
-    corpus = open_corpus(location, layout, directions, progress)
-    corpus.refuse_test_set()
-    return corpus
 
 
 def offered_directions(text: Text, teachers: Sequence[Teacher]) -> list[str]:
@@ -49,21 +34,18 @@ def offered_directions(text: Text, teachers: Sequence[Teacher]) -> list[str]:
     return [one for one in taught if matching(languages_of(one)[0], [text.language])]
 
 
-def distilled_text(
-    texts: Sequence[Text],
-    directions: Sequence[str],
-    teachers: Sequence[Teacher],
-    progress: Progress,
-) -> TrainingText:
-    """Nothing is translated until the result is read."""
-    lessons = {
-        (text.name, direction): lesson
+def lessons_for(
+    texts: Sequence[Text], directions: Sequence[str], teachers: Sequence[Teacher]
+) -> list["Lesson"]:
+    """Nothing is translated until a lesson's corpora are read."""
+    lessons = [
+        lesson
         for text in texts
         for direction in directions
         if (lesson := _lesson(text, direction, teachers))
-    }
-    read, taught = {name for name, _ in lessons}, {direction for _, direction in lessons}
-    used = {lesson.teacher for lesson in lessons.values()}
+    ]
+    read, taught = {one.text.name for one in lessons}, {one.direction for one in lessons}
+    used = {lesson.teacher for lesson in lessons}
     known = dict.fromkeys(one for teacher in teachers for one in teacher.model.directions)
     gaps = [
         *(f"nothing can be learned from {t.name}" for t in texts if t.name not in read),
@@ -75,17 +57,65 @@ def distilled_text(
             f"{'; '.join(gaps)}.\n"
             f"The teachers translate {', '.join(known)}: choose text and a `direction` to suit."
         )
-    for (name, direction), lesson in lessons.items():
-        progress.note(f"{direction} learns from {name}, {lesson.method}.")
-    corpora = [lesson.corpus for lesson in lessons.values()]
-    return TrainingText(corpora, directions, mirrored=False, is_distilled=True)
+    return lessons
 
 
 @dataclass(frozen=True)
-class _Lesson:
-    corpus: Corpus
-    teacher: Teacher | None
-    method: str
+class Lesson:
+    """What one text teaches in one direction."""
+
+    text: Text
+    direction: str
+    teacher: Teacher | None = None
+    translated: Pairs | None = None
+    is_backward: bool = False
+
+    def method(self, config: Config) -> str:
+        if not self.teacher:
+            return "as it is"
+        both = "as it is, and " if config.train.references and self._real else ""
+        return (
+            f"{both}{'back-' * self.is_backward}translated by {self.teacher.model.provenance.name}"
+        )
+
+    def corpora(self, config: Config, progress: Progress) -> list[Corpus]:
+        """People's pairs and the teacher's, each cleaned by its own statistics."""
+        name, direction, real, found = self.text.name, self.direction, self._real, []
+        splits: dict[str | None, Split] = {}
+        if real:
+            # The student is validated on real translations wherever there are some.
+            splits["valid"] = _OneWay(direction, partial(real.training_pairs, "valid", direction))
+            splits["test"] = _OneWay(direction, partial(real.test_pairs, direction))
+        if self.translated:
+            train = {"train" if real else None: _OneWay(direction, self.translated)}
+            # A teacher's lines cannot slip, so all of its faults are those of single rows.
+            rules = replace(config.clean, shifted=False, swapped=False)
+            found.append(cleaned(Corpus(name, splits | train), rules, progress))
+            splits = {"valid": _OneWay(direction, lambda: iter(()))}
+        if real and (config.train.references or not self.translated):
+            read = partial(cleaned(real, config.clean, progress).training_pairs, "train", direction)
+            found.insert(0, Corpus(name, splits | {"train": _OneWay(direction, read, counts=True)}))
+        return found
+
+    @property
+    def _real(self) -> Corpus | None:
+        text = self.text
+        return text if isinstance(text, Corpus) and text.gives(self.direction) else None
+
+
+def pairs_folder(out: Path) -> Path:
+    """Beside the checkpoint, which can then be passed on without the text."""
+    return Path(f"{out.resolve()}-pairs")
+
+
+def save_pairs(text: TrainingText, folder: Path) -> None:
+    """A corpus for each direction, since a translation serves only the one that it was made for."""
+    for direction, split in product(text.directions, ("train", "valid")):
+        languages = languages_of(direction)
+        with open_output(folder / direction / f"{split}.jsonl") as file:
+            for pair in text.pairs(split, direction):
+                row = {"translation": dict(zip(languages, pair, strict=True))}
+                file.write(msgspec.json.encode(row) + b"\n")
 
 
 @dataclass(frozen=True)
@@ -93,7 +123,9 @@ class _OneWay:
     """A split that serves one direction, and not its reverse."""
 
     direction: str
-    read: Pairs
+    read: Callable[..., Iterator[Pair]]
+    counts: bool = False
+    """Whether `read` takes the count of what it drops."""
     files: Sequence[File] = ()
 
     @property
@@ -104,29 +136,20 @@ class _OneWay:
     def language_pairs(self) -> set[tuple[str, str]]:
         return {languages_of(self.direction)}
 
-    def pairs(self, source: str, target: str, dropped: Counter[str]) -> Iterator[Pair]:
-        return self.read()
+    def pairs(self, source: str, target: str, dropped: Dropped) -> Iterator[Pair]:
+        return self.read(dropped) if self.counts else self.read()
 
 
-def _lesson(text: Text, direction: str, teachers: Sequence[Teacher]) -> _Lesson | None:
-    """A teacher's translations; failing that, the text's own; failing that, back-translation."""
+def _lesson(text: Text, direction: str, teachers: Sequence[Teacher]) -> Lesson | None:
+    """A teacher's translations and the text's own; failing both, back-translation."""
     source, target = languages_of(direction)
-    forward = _translations(text, source, target, teachers)
+    if forward := _translations(text, source, target, teachers):
+        return Lesson(text, direction, *forward)
     if isinstance(text, Corpus) and text.gives(direction):
-        # The student is validated on real translations wherever there are some.
-        teacher, train = forward or (None, partial(text.training_pairs, "train", direction))
-        valid = _OneWay(direction, partial(text.training_pairs, "valid", direction))
-        test = _OneWay(direction, partial(text.test_pairs, direction))
-        corpus = Corpus(
-            text.name, {"train": _OneWay(direction, train), "valid": valid, "test": test}
-        )
-        method = f"translated by {teacher.model.provenance.name}" if teacher else "as it is"
-        return _Lesson(corpus, teacher, method)
-    if found := forward or _translations(text, target, source, teachers):
-        teacher, read = found
-        split = _OneWay(direction, read if forward else lambda: ((b, a) for a, b in read()))
-        method = f"{'' if forward else 'back-'}translated by {teacher.model.provenance.name}"
-        return _Lesson(Corpus(text.name, {None: split}), teacher, method)
+        return Lesson(text, direction)
+    if backward := _translations(text, target, source, teachers):
+        teacher, read = backward
+        return Lesson(text, direction, teacher, lambda: ((b, a) for a, b in read()), True)
     return None
 
 
@@ -134,18 +157,8 @@ def _translations(
     text: Text, source: str, target: str, teachers: Sequence[Teacher]
 ) -> tuple[Teacher, Pairs] | None:
     """By the first teacher that can."""
-    if lines := _lines(text, source, target):
+    if lines := lines_in(text, source, target):
         for teacher in teachers:
             for own in matching_directions(f"{source}-{target}", teacher.model.directions):
                 return teacher, partial(teacher.translate, lines, own)
-    return None
-
-
-def _lines(text: Text, language: str, partner: str) -> Lines | None:
-    """The training text in `language`. Of a corpus, that which `partner` has too, if it can be."""
-    if isinstance(text, Monolingual):
-        return text.file.lines if matching(language, [text.language]) else None
-    for direction in (f"{language}-{other}" for other in (partner, *text.languages)):
-        if text.gives(direction):
-            return lambda: (source for source, _ in text.training_pairs("train", direction))
     return None

@@ -14,7 +14,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from edward.data.prepare.batches import Batch, Shard
 from edward.model.transformer import Transformer
 from edward.train.loss.objective import draw_widths, objective
+from edward.train.loss.rehearsed import rehearsal_loss
 from edward.train.muon import Muon
+from edward.train.rehearsal import Rehearsal
 from edward.train.settings.config import TrainConfig
 from edward.train.strategies.eager import MicroBatch, Strategy
 from edward.train.strategies.lanes import Map
@@ -35,6 +37,7 @@ class Update:
     cross_entropy: float | None = None
     divergence: float | None = None
     routing: float | None = None
+    rehearsal: float | None = None
     """These are the terms of the loss. The state of an older run has none."""
 
 
@@ -70,8 +73,9 @@ class Learner:
         config: TrainConfig,
         lanes: Map = map,
         strategy: type[Strategy] = Strategy,
+        rehearsal: Rehearsal | None = None,
     ) -> None:
-        self.model, self._config = model.train(), config
+        self.model, self._config, self._rehearsal = model.train(), config, rehearsal
         for name, weight in model.named_parameters():
             weight.requires_grad_(".repairs." in name or not config.only_repairs)
         self.average = copy.deepcopy(model).eval().requires_grad_(False)
@@ -83,6 +87,7 @@ class Learner:
         on_accelerator = self.strategy.device.type != "cpu"
         dense = on_accelerator if config.routing == "auto" else config.routing == "dense"
         self._static = dense or strategy.static
+        self._parent = rehearsal.parent_on(self.strategy.device) if rehearsal else None
 
     def update(self, step: int, shard: Shard) -> PendingUpdate:
         """Apply update number `step`. Its randomness follows from the seed and `step` alone."""
@@ -93,6 +98,12 @@ class Learner:
             MicroBatch(batch, batch.tokens / shard.tokens, seeds[place])
             for place, batch in shard.batches.items()
         ]
+        if rehearsal := self._rehearsal:
+            # Before the others: DDP wants the last pass to reach every weight that it can.
+            parts[:0] = [
+                MicroBatch(rehearsal.batch((step - 1) * shard.size + at), 1 / shard.size, seeds[at])
+                for at in shard.batches
+            ]
         figures = self.strategy.accumulate(parts, widths)
         norm = torch.nn.utils.clip_grad_norm_(self._weights, config.clip_norm)
         for optimizer in self._optimizers:
@@ -118,8 +129,11 @@ class Learner:
         config, device = self._config, self.strategy.device.type
         halved = torch.autocast(device, torch.bfloat16, config.precision == "bf16")
         with halved, sdpa_kernel(_CUDA_ATTENTION) if device == "cuda" else nullcontext():
+            if self._parent and batch.rehearsed_at:
+                drift = rehearsal_loss(self.model, self._parent, batch, config, self._static)
+                return torch.stack([config.rehearsal * drift, *drift.new_zeros(4), drift])
             loss = objective(self.model, batch, widths, config, self._static)
-        terms = [loss.cross_entropy, loss.divergence, loss.routing]
+        terms = [loss.cross_entropy, loss.divergence, loss.routing, loss.value.new_zeros(())]
         return torch.stack([loss.value, loss.active_experts, *terms])
 
     def tensors(self) -> dict[str, Tensor]:

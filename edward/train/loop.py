@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
@@ -10,6 +10,7 @@ from statistics import fmean
 from time import monotonic
 
 from edward.data.prepare.batches import Batch, BatchStream, Shard, pair_batches
+from edward.data.read.corpus import SamplePair
 from edward.evaluate.metrics import bleu
 from edward.inference.reference import reference_translator
 from edward.model.transformer import Transformer
@@ -18,11 +19,19 @@ from edward.signals import on_stop_signals
 from edward.store.checkpoint import with_weights
 from edward.train.learner import Learner, NonFiniteLoss, Update, learning_rate
 from edward.train.observations import LayerUse, layer_use, thresholds
-from edward.train.run_folder import RunFolder, RunState, Score, Validation, read_state_tensors
+from edward.train.run_folder import (
+    RunFolder,
+    RunState,
+    Score,
+    Validation,
+    mean_bleu,
+    read_state_tensors,
+)
 from edward.train.strategies.processes import Processes
 from edward_runtime.errors import EdwardError
 
-_TERMS = ("cross_entropy", "divergence", "routing")
+_TERMS = ("cross_entropy", "divergence", "routing", "rehearsal")
+_NOTABLE_LOSS = 2.0  # BLEU; a sample of a few hundred pairs moves by less than that by chance.
 
 
 class _Interrupted(Exception):
@@ -65,13 +74,20 @@ class Loop:
                 f"{kept if self.folder.exists else 'nothing was written'}.\n"
                 "Train again with a lower train.learning_rate or more train.warmup_steps."
             ) from error
-        assert self.state.best is not None
-        if self.state.best.step == 0:
+        first, best = self.state.first, self.state.best
+        assert best is not None
+        if best.step == 0:
             self.progress.note(
                 "No step scored as well as the weights that the run began with, so it keeps those. "
                 "Try more pairs, more steps or a lower train.learning_rate."
             )
-        return self.state.best
+        old = first.retained if first else ()
+        if old and (lost := mean_bleu(old) - mean_bleu(best.retained)) > _NOTABLE_LOSS:
+            self.progress.note(
+                f"Warning: the model has lost {lost:.1f} BLEU on its parent's sample. To keep "
+                "more, raise train.rehearsal, or give text of the old kind with `rehearse`."
+            )
+        return best
 
     def _resume_command(self, minutes: float) -> str:
         options = f"resume=True, out={str(self.folder.path)!r}"
@@ -164,22 +180,38 @@ class Loop:
         validation = self._validate()
         is_best = state.best is None or validation.bleu >= state.best.bleu
         state.validated_step, state.best = state.step, validation if is_best else state.best
+        state.first = state.first if state.step else validation
         self._save(keep_weights=is_best)
 
     def _validate(self) -> Validation:
-        model, folder, step = self._averaged(), self.folder, self.state.step
-        tasks, scores = list(product(model.config.widths, self.state.directions)), []
+        model, state = self._averaged(), self.state
+        scores = self._scores(model, self.folder.sample, state.directions)
+        known = dict.fromkeys(pair.direction for pair in state.parent_sample)
+        retained = self._scores(model, state.parent_sample, list(known))
+        validation = Validation(state.step, scores, retained)
+        self.folder.log(
+            event="valid",
+            step=state.step,
+            bleu=validation.bleu,
+            valid=scores,
+            retained=retained,
+            expert_use=self.processes.once(lambda: self._expert_use(model)),
+        )
+        old = f", and {mean_bleu(retained):.1f} on the parent's sample" if retained else ""
+        with suppress(OSError):
+            self.progress.note(f"Step {state.step:,}: validation BLEU {validation.bleu:.1f}{old}.")
+        return validation
+
+    def _scores(
+        self, model: Transformer, sample: Sequence[SamplePair], directions: Sequence[str]
+    ) -> tuple[Score, ...]:
+        tasks, scores = list(product(model.config.widths, directions)), []
         for start in range(0, len(tasks), self.processes.count):  # One for each process at a time.
             self._stop_if_asked()
             own = self.processes.own(tasks[start : start + self.processes.count])
-            for scored in self.processes.gather([self._score(model, *task) for task in own]):
+            for scored in self.processes.gather([self._score(model, sample, *t) for t in own]):
                 scores += scored
-        validation = Validation(step, tuple(scores))
-        use = self.processes.once(lambda: self._expert_use(model))
-        folder.log(event="valid", step=step, bleu=validation.bleu, valid=scores, expert_use=use)
-        with suppress(OSError):
-            self.progress.note(f"Step {step:,}: validation BLEU {validation.bleu:.1f}.")
-        return validation
+        return tuple(scores)
 
     def _averaged(self) -> Transformer:
         """A search changes its shapes at every token, so for XLA it runs on the CPU."""
@@ -189,12 +221,14 @@ class Loop:
         weights = {name: weight.cpu() for name, weight in average.state_dict().items()}
         return with_weights(self.folder.description, weights)
 
-    def _score(self, model: Transformer, width: int, direction: str) -> Score:
+    def _score(
+        self, model: Transformer, sample: Sequence[SamplePair], width: int, direction: str
+    ) -> Score:
         folder = self.folder
         self._status(f"step {self.state.step:,}  validating {direction} at {width}")
         known = folder.description.directions
         translator = reference_translator(model, folder.vocabulary, known, width, raw=True)
-        pairs = [pair for pair in folder.sample if pair.direction == direction]
+        pairs = [pair for pair in sample if pair.direction == direction]
         outputs = translator.translate_batch([pair.source for pair in pairs], direction)
         return Score(direction, width, bleu(outputs, [pair.target for pair in pairs], direction))
 

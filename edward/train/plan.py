@@ -5,25 +5,36 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from msgspec import structs
 
-from edward.data.prepare.cleaning import cleaned
+from edward.data.prepare.cleaning import FIRST_RULES, cleaned
 from edward.data.prepare.training_data import TrainingText
-from edward.data.read.corpus import Layout, open_corpus
-from edward.data.read.languages import matching_directions, model_direction, spell_direction
+from edward.data.read.corpus import Corpus, Layout, open_corpus
+from edward.data.read.languages import (
+    matching,
+    matching_directions,
+    model_direction,
+    spell_direction,
+)
 from edward.inference.opened_model import open_model
 from edward.progress import Progress
 from edward.store.checkpoint import Checkpoint, load_checkpoint
+from edward.store.lineage import Generation, Source
 from edward.store.locations import SAMPLE_CORPUS
-from edward.train.distillation import distilled_text, offered_directions, open_text
+from edward.train.ancestry import has_all_data_of, texts_left_of
+from edward.train.distillation import lessons_for, offered_directions, pairs_folder
 from edward.train.run_folder import RunState
 from edward.train.settings.config import Config
 from edward.train.settings.layers import Settings, build_config, preset_settings, settings_of
 from edward.train.teacher import Teacher
+from edward.train.texts import Text, identity, open_text
+from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 
 # The packaged sample is 200 pairs: more steps would only learn it by heart.
 _SAMPLE_STEPS = 30
 _TEACHERS_CACHE = "teacher-cache"
+_MOST_WEIGHT = 10_000
 _SHAPELESS = {"model.dropout", "model.jitter", "model.max_length", "model.depths"}
 _UPCYCLING = {
     "model.experts",
@@ -48,6 +59,8 @@ class Request:
     layout: Layout | None = None
     teachers: Sequence[str | Path] = ()
     device: str = "auto"
+    weights: Sequence[float] = ()
+    rehearse: Sequence[str | Path] = ()
 
 
 @dataclass(frozen=True)
@@ -55,11 +68,26 @@ class Plan:
     config: Config
     text: TrainingText
     uncleaned: TrainingText
+    """What a resumed run is recognised by."""
     request: Request
     """With the corpora, layout and teachers that apply, whether given or not."""
     teachers: Sequence[Teacher]
     parent: Checkpoint | None
-    """Where the vocabulary, the weights and the list of directions come from."""
+    """Where the vocabulary, the weights and the first directions come from."""
+    generation: Generation | None = None
+    """The run's entry in the lineage, unless it is resumed."""
+    rehearsed_model: str | Path | None = None
+    """The checkpoint that the run began with, if it rehearses."""
+
+    @property
+    def directions(self) -> tuple[str, ...]:
+        """The model's: its parent's, and then those that this run adds."""
+        inherited = self.parent.directions if self.parent else ()
+        return tuple(dict.fromkeys([*inherited, *self.text.directions]))
+
+    @property
+    def extends(self) -> bool:
+        return self.parent is not None and self.directions != self.parent.directions
 
 
 def plan_new(request: Request, out: Path, progress: Progress) -> Plan:
@@ -71,28 +99,89 @@ def plan_new(request: Request, out: Path, progress: Progress) -> Plan:
     if not request.corpora and not preset:
         init, defaults = init or "starter", {"train.steps": _SAMPLE_STEPS}
         progress.note(f"No corpus given: fine-tuning {init} on the packaged sample.")
+    if request.rehearse and not init:
+        raise EdwardError(
+            "a new model has nothing to rehearse.\nGive `init`, or leave out `rehearse`."
+        )
+    for corpus in request.corpora if request.teachers else ():
+        if Path(corpus).resolve().is_relative_to(pairs_folder(out)):
+            raise EdwardError(
+                f"{corpus} would be replaced by the pairs that this run saves.\n"
+                "Choose another `out`."
+            )
+    request = replace(request, corpora=request.corpora or [SAMPLE_CORPUS], init=init)
     parent = load_checkpoint(init) if init else None
     base = preset_settings(preset or ("finetune" if parent else "starter")) | defaults
-    if parent:
-        inherited = _model_settings(Config(model=parent.description.model))
-        config = build_config(base | inherited | request.settings)
-        free = _SHAPELESS if parent.model.config.experts else _SHAPELESS | _UPCYCLING
-        if config.model.positions == "learned":
-            free = free - {"model.max_length"}
-        if changed := _differences(inherited, _model_settings(config), free):
+    config = _new_config(base, request, parent)
+    material = _open(request, config, parent, out, progress)
+    if parent and (new := [one for one in material.directions if one not in parent.directions]):
+        if not preset:
+            config = _new_config(preset_settings("extend"), request, parent)
+        if config.train.only_repairs:
             raise EdwardError(
-                f"the model of {init} is fixed, but {changed}.\n"
-                "Leave that setting out, or train a new model with `preset`."
+                f"train.only_repairs freezes all that {', '.join(new)} would have to learn.\n"
+                "Add directions in a run of their own, with `preset='extend'`."
             )
-        if config.train.only_repairs and set(config.model.depths) - set(parent.model.config.depths):
+        progress.note(f"Adding {', '.join(new)} to {', '.join(parent.directions)}.")
+    plan = _plan(request, config, material, parent, progress)
+    progress.status("Reading the corpus")
+    generation = Generation(
+        parent=Source(parent.name, parent.parameters, parent.sha256) if parent else None,
+        teachers=tuple(teacher.identity() for teacher in plan.teachers),
+        corpora=tuple(dict.fromkeys(identity(text, plan.directions) for text in material.texts)),
+    )
+    plan = replace(plan, generation=generation)
+    if not (parent and config.train.rehearsal) or config.train.only_repairs:
+        if request.rehearse:
             raise EdwardError(
-                "train.only_repairs freezes all that a new exit would have to learn.\n"
-                "Add model.depths in a run of its own, with `preset='finetune'`."
+                "`rehearse` has no use where train.rehearsal is 0 or only repairs are trained.\n"
+                "Leave one of them out."
             )
-    else:
-        config = build_config(base | request.settings)
-    request = replace(request, corpora=request.corpora or [SAMPLE_CORPUS])
-    return _plan(request, config, parent, out, progress)
+        return plan
+    return _rehearsing(plan, parent, generation, progress)
+
+
+def _rehearsing(plan: Plan, parent: Checkpoint, run: Generation, progress: Progress) -> Plan:
+    request, own = plan.request, {corpus.sha256 for corpus in run.corpora}
+    trains_all = {*parent.directions} <= {*plan.text.directions}
+    if trains_all and has_all_data_of(parent, run.corpora) and not request.rehearse:
+        progress.note(f"{parent.name} was trained on this text alone, so nothing is rehearsed.")
+        return plan
+    texts = {}
+    for location in request.rehearse or texts_left_of(parent, request.layout):
+        found = identity(open_text(location, request.layout, (), progress), plan.directions)
+        # A direction that the run leaves aside has to be rehearsed, even on the run's own corpus.
+        if request.rehearse or not trains_all or found.sha256 not in own:
+            texts[location] = found
+    on = ", ".join(map(str, texts)) or "text that it writes itself"
+    progress.note(f"Rehearsing what {parent.name} knows, on {on}.")
+    return replace(
+        plan,
+        request=replace(request, rehearse=list(texts)),
+        generation=structs.replace(run, rehearsed=tuple(texts.values())),
+        rehearsed_model=request.init,
+    )
+
+
+def _new_config(base: Settings, request: Request, parent: Checkpoint | None) -> Config:
+    if not parent:
+        return build_config(base | request.settings)
+    inherited = _model_settings(Config(model=parent.description.model))
+    config = build_config(base | inherited | request.settings)
+    free = _SHAPELESS if parent.model.config.experts else _SHAPELESS | _UPCYCLING
+    if config.model.positions == "learned":
+        free = free - {"model.max_length"}
+    if changed := _differences(inherited, _model_settings(config), free):
+        raise EdwardError(
+            f"the model of {request.init} is fixed, but {changed}.\n"
+            "Leave that setting out, or train a new model with `preset`."
+        )
+    if config.train.only_repairs and set(config.model.depths) - set(parent.model.config.depths):
+        raise EdwardError(
+            "train.only_repairs freezes all that a new exit would have to learn.\n"
+            "Add model.depths in a run of its own, with `preset='finetune'`."
+        )
+    return config
 
 
 def plan_resumed(request: Request, out: Path, state: RunState, progress: Progress) -> Plan:
@@ -114,14 +203,21 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
     asked = {tuple(matching_directions(d, state.directions)) for d in request.directions}
     if asked and asked != {(direction,) for direction in state.directions}:
         raise cannot_resume(out, f"it was trained on {', '.join(state.directions)}")
+    if request.weights and tuple(request.weights) != state.weights:
+        raise cannot_resume(out, "its corpora had other weights")
     request = replace(
         request,
         corpora=request.corpora or state.corpora,
         directions=state.directions,
         layout=request.layout or state.layout,
         teachers=request.teachers or state.teachers,
+        weights=state.weights,
+        rehearse=request.rehearse or state.rehearsed_texts,
     )
-    return _plan(request, config, parent, out, progress)
+    plan = _plan(request, config, _open(request, config, parent, out, progress), parent, progress)
+    return replace(
+        plan, rehearsed_model=state.rehearsed_model and (request.init or state.rehearsed_model)
+    )
 
 
 def cannot_resume(out: Path, cause: str) -> EdwardError:
@@ -131,9 +227,16 @@ def cannot_resume(out: Path, cause: str) -> EdwardError:
     )
 
 
-def _plan(
+@dataclass(frozen=True)
+class _Material:
+    texts: Sequence[Text]
+    teachers: Sequence[Teacher]
+    directions: Sequence[str]
+
+
+def _open(
     request: Request, config: Config, parent: Checkpoint | None, out: Path, progress: Progress
-) -> Plan:
+) -> _Material:
     teachers = [
         Teacher(
             open_model(model, torch.get_num_threads(), request.device, progress),
@@ -143,29 +246,64 @@ def _plan(
         )
         for model in dict.fromkeys(request.teachers)
     ]
-    reading = (request.layout, request.directions, progress)
+    opened = open_text if teachers else open_corpus
+    texts = [opened(one, request.layout, request.directions, progress) for one in request.corpora]
+    known, wanted = parent.directions if parent else (), list(request.directions)
+    for text in () if wanted else texts:
+        # A corpus in many languages adds none to a model that already has some of its directions.
+        offered = offered_directions(text, teachers)
+        wanted += [one for one in offered if matching_directions(one, known)] or offered
+    return _Material(texts, teachers, list(dict.fromkeys(_named(one, known) for one in wanted)))
+
+
+def _named(direction: str, known: Sequence[str]) -> str:
+    """As the model names it. If it is new, with the model's names for the languages that it has."""
+    if matching_directions(direction, known):
+        return model_direction(direction, known)
+    languages = dict.fromkeys(language for one in known for language in languages_of(one))
+    sides = languages_of(spell_direction(direction))
+    named = [next(iter(matching(side, languages)), side) for side in sides]
+    return "-".join(named if named[0] != named[1] else sides)
+
+
+def _plan(
+    request: Request,
+    config: Config,
+    material: _Material,
+    parent: Checkpoint | None,
+    progress: Progress,
+) -> Plan:
+    texts, teachers, directions = material.texts, material.teachers, material.directions
     if teachers:
-        texts = [open_text(location, *reading) for location in request.corpora]
-        offered = [one for text in texts for one in offered_directions(text, teachers)]
-        directions = _directions(request.directions, offered, parent)
-        uncleaned = text = distilled_text(texts, directions, teachers, progress)
+        lessons = lessons_for(texts, directions, teachers)
+        for one in lessons:
+            progress.note(f"{one.direction} learns from {one.text.name}, {one.method(config)}.")
+        unjudged = structs.replace(config, clean=FIRST_RULES)
+        raw = [corpus for lesson in lessons for corpus in lesson.corpora(unjudged, progress)]
+        corpora = [corpus for lesson in lessons for corpus in lesson.corpora(config, progress)]
     else:
-        corpora = [open_corpus(location, *reading) for location in request.corpora]
-        offered = [one for corpus in corpora for one in corpus.directions]
-        is_sided = config.model.source_vocabulary_size or (parent and parent.vocabulary.segmenters)
-        directions = _directions(request.directions, offered, parent)
-        uncleaned = TrainingText(corpora, directions, not is_sided)
-        text = replace(uncleaned, corpora=[cleaned(one, config.clean, progress) for one in corpora])
-    return Plan(config, replace(text, clean=config.clean), uncleaned, request, teachers, parent)
+        raw = [text for text in texts if isinstance(text, Corpus)]
+        corpora = [cleaned(corpus, config.clean, progress) for corpus in raw]
+    is_sided = config.model.source_vocabulary_size or (parent and parent.vocabulary.segmenters)
+    uncleaned = TrainingText(raw, directions, not (teachers or is_sided), bool(teachers))
+    weights = _weights(request.weights, texts)
+    text = replace(uncleaned, corpora=corpora, weights=weights, clean=config.clean)
+    return Plan(config, text, uncleaned, request, teachers, parent)
 
 
-def _directions(asked: Sequence[str], offered: list[str], parent: Checkpoint | None) -> list[str]:
-    if not parent:
-        return list(dict.fromkeys(map(spell_direction, asked or offered)))
-    known = [one for one in offered if matching_directions(one, parent.directions)]
-    return list(
-        dict.fromkeys(model_direction(d, parent.directions) for d in asked or known or offered)
-    )
+def _weights(weights: Sequence[float], texts: Sequence[Text]) -> dict[str, float]:
+    if weights and len(weights) != len(texts):
+        raise EdwardError(
+            f"`weights` has {len(weights)} for {len(texts)} corpora.\n"
+            "Give one for each corpus, in their order."
+        )
+    for weight in weights:
+        if not 1 / _MOST_WEIGHT <= weight <= _MOST_WEIGHT:
+            raise EdwardError(
+                f"a corpus cannot have the weight {weight:g}.\n"
+                f"Give `weights` from {1 / _MOST_WEIGHT:g} to {_MOST_WEIGHT:,}."
+            )
+    return {text.name: weight for text, weight in zip(texts, weights, strict=False)}
 
 
 def _model_settings(config: Config) -> Settings:

@@ -1,7 +1,7 @@
 """From a plan to a loop that is ready for its first update."""
 
 import dataclasses
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -11,21 +11,28 @@ from edward.data.prepare.batches import BatchStream
 from edward.data.prepare.lexicon import learn_lexicons
 from edward.data.prepare.overlap import TrainedPairs, read_trained_pairs
 from edward.data.prepare.tokenized import TrainingSet
+from edward.data.prepare.training_data import TrainingText
 from edward.data.prepare.vocabulary import learn_vocabulary
 from edward.data.read.corpus import SamplePair
 from edward.model.transformer import Transformer
 from edward.model.weights import inherited_weights
-from edward.progress import Progress
-from edward.store.checkpoint import Description, read_lexicons
-from edward.store.locations import find_model
+from edward.progress import SILENT, Progress
+from edward.store.checkpoint import Description, load_checkpoint, read_lexicons
+from edward.store.locations import STARTER, is_checkpoint
+from edward.train.ancestry import descended
+from edward.train.distillation import pairs_folder, save_pairs
+from edward.train.extension import can_grow, extended_lexicon, extended_vocabulary, extended_weights
 from edward.train.learner import Learner
 from edward.train.loop import Loop
 from edward.train.plan import Plan, cannot_resume
+from edward.train.rehearsal import Rehearsal, real_sentences
 from edward.train.run_folder import RunFolder, RunState
 from edward.train.strategies.eager import Strategy
 from edward.train.strategies.lanes import Map
 from edward.train.strategies.processes import Processes
+from edward.train.texts import open_text
 from edward_runtime.errors import EdwardError
+from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary
 
 
@@ -39,19 +46,22 @@ def prepare_loop(
     processes: Processes,
     progress: Progress,
 ) -> Loop:
-    config, text, parent = plan.config, plan.text, plan.parent
+    config, parent = plan.config, plan.parent
     progress.status("Reading the corpus")
     # This also has the teachers translate, so the other processes find all in their cache.
     state = _first_state(plan, processes.once(plan.uncleaned.fingerprint), out, resumed)
     trained = read_trained_pairs(parent.path) if parent else TrainedPairs(is_complete=True)
     sample = _sample(plan, trained, progress)
-    text = dataclasses.replace(text, reserved=[(pair.source, pair.target) for pair in sample])
-    vocabulary = parent.vocabulary if parent else _new_vocabulary(plan, processes, progress)
+    if not resumed:
+        state.parent_sample = _parent_sample(plan, sample)
+    reserved = [(pair.source, pair.target) for pair in (*sample, *state.parent_sample)]
+    text = dataclasses.replace(plan.text, reserved=reserved)
+    rehearsal = _rehearsal(plan, text, state, out)
+    vocabulary = _vocabulary(plan, text, rehearsal, processes, progress)
 
     progress.status("Tokenising")
-    directions = parent.directions if parent else text.directions
     max_length = config.model.max_length
-    examples = text.tokenize(vocabulary, directions, max_length, progress)
+    examples = text.tokenize(vocabulary, plan.directions, max_length, progress)
     stream = BatchStream(
         examples,
         vocabulary,
@@ -62,14 +72,16 @@ def prepare_loop(
         config.train.temperature,
     )
 
-    lexicons = []
-    if not resumed:
-        earlier = read_lexicons(parent.path) if parent else None
-        learn = partial(learn_lexicons, text, vocabulary, directions, earlier, progress)
-        lexicons = processes.once(learn)
+    lexicons, description = [], _description(plan, vocabulary, examples)
+    if plan.generation:
+        lexicons = processes.once(lambda: _lexicons(plan, text, vocabulary, progress))
+        description = descended(description, plan.generation, plan.teachers)
+        if plan.teachers:
+            processes.once(lambda: save_pairs(text, pairs_folder(out)))
+            progress.note(f"Saved the pairs that it learns from in {pairs_folder(out)}.")
 
-    description = _description(plan, vocabulary, examples)
-    learner = Learner(_first_model(plan, description).to(device), config.train, lanes, strategy)
+    model = _first_model(plan, description, vocabulary, lexicons).to(device)
+    learner = Learner(model, config.train, lanes, strategy, rehearsal)
     trained = trained.adding(examples.hashed())
     folder = RunFolder(
         out, description, vocabulary, sample, lexicons, trained, bool(resumed), processes
@@ -94,6 +106,70 @@ def _sample(plan: Plan, trained: TrainedPairs, progress: Progress) -> list[Sampl
     return own + inherited
 
 
+def _parent_sample(plan: Plan, sample: Sequence[SamplePair]) -> tuple[SamplePair, ...]:
+    """What shows forgetting: the parent's own, in each direction that is validated on another."""
+    if not plan.parent:
+        return ()
+    validated = {pair for pair in sample if pair.direction in plan.text.directions}
+    kept: list[SamplePair] = []
+    for direction in plan.parent.directions:
+        pairs = [pair for pair in plan.parent.sample if pair.direction == direction]
+        if validated.isdisjoint(pairs):
+            kept += pairs[: plan.config.train.valid_sentences]
+    return tuple(kept)
+
+
+def _rehearsal(plan: Plan, text: TrainingText, state: RunState, out: Path) -> Rehearsal | None:
+    if not (place := state.rehearsed_model):
+        return None
+    parent = plan.parent if plan.generation else None
+    if not parent and is_checkpoint(STARTER if place == "starter" else Path(place)):
+        parent = load_checkpoint(place)
+    if not parent or parent.sha256 != state.init_sha256:
+        raise cannot_resume(out, f"it rehearses {place}, which has changed or moved from there")
+    texts = [open_text(one, plan.request.layout, (), SILENT) for one in plan.request.rehearse]
+    # On the run's own sentences, the parent would contradict what an old direction is to learn.
+    own = text if {*parent.directions}.isdisjoint(text.directions) else None
+    scored = [(pair.source, pair.target) for pair in parent.sample]
+    held_out = dataclasses.replace(text, reserved=[*text.reserved, *scored]).held_out(True)
+    return Rehearsal(parent, real_sentences(parent, texts, own), held_out, plan.config.train)
+
+
+def _vocabulary(
+    plan: Plan,
+    text: TrainingText,
+    rehearsal: Rehearsal | None,
+    processes: Processes,
+    progress: Progress,
+) -> Vocabulary:
+    if not (parent := plan.parent):
+        return _new_vocabulary(plan, processes, progress)
+    if not plan.extends:
+        return parent.vocabulary
+    progress.status("Extending the vocabulary")
+    writer = rehearsal or Rehearsal(
+        parent, real_sentences(parent, (), text), text.held_out(True), plan.config.train
+    )
+    grown = processes.once(
+        lambda: extended_vocabulary(parent, plan.directions, text, writer.text())
+    )
+    if added := len(grown) - len(parent.vocabulary) or len(grown.source) - len(
+        parent.vocabulary.source
+    ):
+        progress.note(f"The vocabulary has {added:,} new pieces.")
+    elif not can_grow(grown):
+        progress.note(f"The vocabulary of {parent.name} is of a kind that takes no new pieces.")
+    return grown
+
+
+def _lexicons(
+    plan: Plan, text: TrainingText, vocabulary: Vocabulary, progress: Progress
+) -> list[Lexicon]:
+    stored = read_lexicons(plan.parent.path) if plan.parent else {}
+    earlier = {direction: extended_lexicon(own, vocabulary) for direction, own in stored.items()}
+    return learn_lexicons(text, vocabulary, plan.directions, earlier, progress)
+
+
 def _new_vocabulary(plan: Plan, processes: Processes, progress: Progress) -> Vocabulary:
     def learned(size: int, *sides: int) -> bytes:
         return processes.once(lambda: learn_vocabulary(plan.text.sentences(sides), size).serialized)
@@ -116,7 +192,10 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
         fingerprint=fingerprint,
         init_sha256=plan.parent.sha256 if plan.parent else None,
         layout=plan.request.layout,
-        teachers=tuple(str(find_model(model).resolve()) for model in plan.request.teachers),
+        teachers=tuple(map(_place, plan.request.teachers)),
+        weights=tuple(plan.request.weights),
+        rehearsed_model=_place(plan.rehearsed_model) if plan.rehearsed_model else None,
+        rehearsed_texts=tuple(str(Path(text).resolve()) for text in plan.request.rehearse),
         validated_step=-1 if competes else 0,
     )
     if not resumed:
@@ -131,7 +210,14 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
         corpora=state.corpora,
         layout=state.layout,
         teachers=state.teachers,
+        rehearsed_model=state.rehearsed_model,
+        rehearsed_texts=state.rehearsed_texts,
     )
+
+
+def _place(model: str | Path) -> str:
+    """The starter is found by its name, wherever EDWARD is installed."""
+    return "starter" if model == "starter" else str(Path(model).resolve())
 
 
 def _description(plan: Plan, vocabulary: Vocabulary, examples: TrainingSet) -> Description:
@@ -139,21 +225,36 @@ def _description(plan: Plan, vocabulary: Vocabulary, examples: TrainingSet) -> D
     shape = replace(
         plan.config.model, vocabulary_size=len(vocabulary), source_vocabulary_size=sources
     )
-    fresh = Description(directions=tuple(plan.text.directions), model=shape)
-    base = plan.parent.description if plan.parent else fresh
-    credits = [*base.credits, *(line for teacher in plan.teachers for line in teacher.credits())]
+    base = (
+        plan.parent.description
+        if plan.parent
+        else Description(directions=plan.directions, model=shape)
+    )
     pairs = dict(base.training_pairs)
     for index, size in examples.sizes.items():
         # Fine-tuning on a few pairs makes no direction low in resources, nor an unknown one known.
-        direction = base.directions[index]
-        if not plan.parent or direction in pairs:
+        direction = plan.directions[index]
+        if direction in pairs or not (plan.parent and direction in plan.parent.directions):
             pairs[direction] = max(size, pairs.get(direction, 0))
-    return replace(base, model=shape, credits=tuple(dict.fromkeys(credits)), training_pairs=pairs)
+    return replace(
+        base,
+        directions=plan.directions,
+        model=shape,
+        prefixes=vocabulary.prefixes,
+        target_prefixes=vocabulary.target_prefixes,
+        training_pairs=pairs,
+    )
 
 
-def _first_model(plan: Plan, description: Description) -> Transformer:
+def _first_model(
+    plan: Plan, description: Description, vocabulary: Vocabulary, lexicons: Sequence[Lexicon]
+) -> Transformer:
     torch.manual_seed(plan.config.train.seed)
     model, parent = Transformer(description.model, len(description.directions)), plan.parent
     if parent:
-        model.load_state_dict(inherited_weights(parent.model, model))
+        weights = inherited_weights(parent.model, model)
+        if plan.extends:
+            by_direction = dict(zip(plan.directions, lexicons, strict=True))
+            weights = extended_weights(weights, parent, vocabulary, by_direction)
+        model.load_state_dict(weights)
     return model

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 
 import msgspec
 from msgspec.structs import replace
@@ -47,10 +48,16 @@ class Score(msgspec.Struct, frozen=True):
 class Validation(msgspec.Struct, frozen=True):
     step: int
     scores: tuple[Score, ...]
+    retained: tuple[Score, ...] = ()
+    """On the parent's sample."""
 
     @property
     def bleu(self) -> float:
-        return sum(score.bleu for score in self.scores) / len(self.scores)
+        return mean_bleu(self.scores)
+
+
+def mean_bleu(scores: Sequence[Score]) -> float:
+    return fmean(score.bleu for score in scores)
 
 
 class RunState(msgspec.Struct, kw_only=True):
@@ -63,6 +70,11 @@ class RunState(msgspec.Struct, kw_only=True):
     init_sha256: str | None = None
     layout: Layout | None = None
     teachers: tuple[str, ...] = ()
+    weights: tuple[float, ...] = ()
+    rehearsed_model: str | None = None
+    """Where the parent is, if the run rehearses."""
+    rehearsed_texts: tuple[str, ...] = ()
+    parent_sample: tuple[SamplePair, ...] = ()
     step: int = 0
     cursor: Cursor = Cursor()
     tokens: int = 0
@@ -71,6 +83,8 @@ class RunState(msgspec.Struct, kw_only=True):
     recent: list[tuple[Update, float]] = []
     """The updates that the log averages over, each with its seconds."""
     validated_step: int = 0
+    first: Validation | None = None
+    """That of step 0."""
     best: Validation | None = None
     log_bytes: int = 0
 
@@ -95,9 +109,10 @@ def read_state(folder: Path) -> RunState:
     with reading(folder / STATE_FILE) as path, safe_open(path, "pt") as file:
         stored = (file.metadata() or {}).get("state", "")
         state = msgspec.json.decode(stored, type=RunState)
-    # A run from before these rules goes on with the pairs that it had.
     if "clean" not in msgspec.json.decode(stored)["config"]:
-        state.config = replace(state.config, clean=FIRST_RULES)
+        # A run from before these settings goes on with the pairs and the loss that it had.
+        train = replace(state.config.train, references=False, rehearsal=0.0)
+        state.config = replace(state.config, train=train, clean=FIRST_RULES)
     return state
 
 

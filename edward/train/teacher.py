@@ -14,6 +14,7 @@ from edward.data.read.corpus import Pair
 from edward.inference.opened_model import OpenedModel
 from edward.progress import Progress
 from edward.store.atomic import open_output
+from edward.store.lineage import Source
 from edward_runtime.translator import Translator
 
 Lines = Callable[[], Iterator[str]]
@@ -50,6 +51,10 @@ class Teacher:
                     stored.write(msgspec.json.encode(outputs))
             done += len(chunk)
             yield from zip(chunk, outputs, strict=True)
+
+    def identity(self) -> Source:
+        own = self.model.provenance
+        return Source(own.name, own.parameters, own.sha256)
 
     def credits(self) -> list[str]:
         """What its student owes it."""

@@ -16,7 +16,7 @@ from edward.store.atomic import check_replaceable, locked
 from edward.store.locations import RUNS, is_checkpoint, newest_run
 from edward.train.plan import Request, plan_new, plan_resumed
 from edward.train.preparation import prepare_loop
-from edward.train.run_folder import RunState, Score, own_files, read_state
+from edward.train.run_folder import RunState, Score, Validation, own_files, read_state
 from edward.train.settings.config import TrainConfig
 from edward.train.settings.idle import idle_notes
 from edward.train.settings.layers import file_settings
@@ -42,6 +42,10 @@ class TrainResult:
     best_step: int
     """The step whose weights the checkpoint keeps, and which `valid` scores."""
     valid: tuple[Score, ...]
+    retained: tuple[Score, ...] = ()
+    """The same weights on the sample of the checkpoint that was fine-tuned."""
+    before: Validation | None = None
+    """Both, at step 0."""
 
 
 def train(
@@ -53,6 +57,8 @@ def train(
     settings: Mapping[str, object] | None = None,
     init: str | Path | None = None,
     teachers: Sequence[str | Path] = (),
+    weights: Sequence[float] = (),
+    rehearse: Sequence[str | Path] = (),
     steps: int | None = None,
     minutes: float | None = None,
     device: str = "auto",
@@ -72,7 +78,16 @@ def train(
         where = training_device(device, processes)
         for_teachers = "cpu" if where.type == "xla" else where.type
         request = Request(
-            corpora, listed(directions), preset, overrides, init, layout, teachers, for_teachers
+            corpora,
+            listed(directions),
+            preset,
+            overrides,
+            init,
+            layout,
+            teachers,
+            for_teachers,
+            weights,
+            locations(rehearse),
         )
         folder = processes.once(lambda: Path(out) if out else _default_folder(resume))
         if processes.leads:
@@ -97,14 +112,17 @@ def train(
                 f"train.accumulate is {micro_batches}, but an update takes {shared} micro-batches, "
                 f"so that each of the {processes.count} processes has as many."
             )
-        with parallel_lanes(1 if processes.launched else micro_batches, where) as lanes:
+        passes = micro_batches * (2 if plan.rehearsed_model else 1)
+        with parallel_lanes(1 if processes.launched else passes, where) as lanes:
             loop = prepare_loop(plan, folder, state, where, strategy, lanes, processes, progress)
             trained, name = ", ".join(plan.text.directions), loop.learner.strategy.name
             progress.note(f"Training {trained} on {name} into {folder}.")
             kept = loop.run(*budget)
     state = loop.state
     speed, active = state.tokens / state.seconds, loop.recent_mean("active_experts")
-    return TrainResult(folder, state.step, speed, active, kept.step, kept.scores)
+    return TrainResult(
+        folder, state.step, speed, active, kept.step, kept.scores, kept.retained, state.first
+    )
 
 
 def _default_folder(resume: bool) -> Path:

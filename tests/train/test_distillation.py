@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from edward.data.prepare.rules import CleanConfig
+from edward.data.read.corpus import open_corpus
 from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
@@ -16,11 +18,10 @@ def lines(path):
     return path.read_text(encoding="utf-8").splitlines()
 
 
-def examples(corpora, teachers, out, directions=(), split="train"):
+def examples(corpora, teachers, out, directions=(), split="train", settings=None):
     """What a student would learn from, by direction."""
-    text = plan_new(
-        Request(corpora, directions, "tiny", {}, None, None, teachers), out, SILENT
-    ).text
+    request = Request(corpora, directions, "tiny", settings or {}, None, None, teachers)
+    text = plan_new(request, out, SILENT).text
     return {direction: list(text.pairs(split, direction)) for direction in text.directions}
 
 
@@ -42,17 +43,25 @@ def test_a_student_learns_both_directions_from_text_in_one_language(
     assert "Distilled from tiny" in load_checkpoint("student").description.credits[0]
     assert edward("train", "--resume", "--out", "student", "--steps", 202).status == 0
 
+    job = ([english], [tiny_checkpoint], Path("student"), ["en-de", "de-en"])
+    for direction, pairs in examples(*job).items():
+        assert list(open_corpus(f"student-pairs/{direction}").pairs("train", direction)) == pairs
+    again = edward("train", "student-pairs/en-de", *command[2:], "--out=student", "--overwrite")
+    assert again.status == 2 and "would be replaced" in again.err
+
 
 def test_each_direction_takes_its_first_teacher_or_else_the_corpus(bundle_for, tmp_path):
     one_way = bundle_for(directions=["de-en"])
     german, english = (lines(SAMPLE_CORPUS / f"train.{side}") for side in ("de", "en"))
     taught = list(translate(one_way, german))
     assert taught != english
-    assert examples([SAMPLE_CORPUS], [one_way], tmp_path / "out") == {
-        "de-en": list(zip(german, taught, strict=True)),
+    raw = {f"clean.{rule}": False for rule in CleanConfig.__struct_fields__}
+    assert examples([SAMPLE_CORPUS], [one_way], tmp_path / "out", settings=raw) == {
+        "de-en": list(zip(german * 2, english + taught, strict=True)),
         "en-de": list(zip(english, german, strict=True)),
     }
-    both = examples([SAMPLE_CORPUS], [one_way, "starter"], tmp_path / "out")
+    alone = raw | {"train.references": False}
+    both = examples([SAMPLE_CORPUS], [one_way, "starter"], tmp_path / "out", settings=alone)
     assert [target for _, target in both["de-en"]] == taught
     assert [target for _, target in both["en-de"]] != german
 
@@ -65,7 +74,19 @@ def test_a_student_sees_no_sentence_that_is_held_out(tiny_checkpoint, tmp_path):
     for split, rows in splits.items():
         (tmp_path / f"{split}.csv").write_text(f"de,en\n{rows}")
     [pairs] = examples([tmp_path], [tiny_checkpoint], tmp_path / "out", ["de-en"]).values()
-    assert [source for source, _ in pairs] == ["drei"]
+    assert {source for source, _ in pairs} == {"drei"}
+
+
+def test_what_a_teacher_leaves_untranslated_is_not_learned(tmp_path, monkeypatch):
+    english, german = (lines(SAMPLE_CORPUS / f"train.{side}") for side in ("en", "de"))
+    lazy = english[::10]
+    said = dict(zip(english + lazy, german + lazy, strict=True))
+    monkeypatch.setattr(
+        Translator, "translate_batch", lambda _, texts, *__: [*map(said.get, texts)]
+    )
+    job = ([SAMPLE_CORPUS], ["starter"], tmp_path / "out", ["en-de"])
+    [pairs] = examples(*job, settings={"train.references": False}).values()
+    assert pairs == [(source, said[source]) for source in english if source not in lazy]
 
 
 def test_no_line_is_translated_twice(english, tiny_checkpoint, tmp_path, monkeypatch):

@@ -29,14 +29,17 @@ def test_two_processes_equal_one_that_accumulates_even_with_an_idle_expert(
 
     one, two, settings = tmp_path / "one", tmp_path / "two", SMALL | {"train.accumulate": 4}
     arguments = [toy_corpus, "--init", start, "--steps=4", "--device=cpu", "--json", "--out", two]
+    arguments += ["--rehearse", toy_corpus]
     child = torchrun(2, *arguments, settings=settings | {"train.accumulate": 3})
-    alone = train(toy_corpus, init=start, settings=settings, steps=4, device="cpu", out=one)
+    options = {"init": start, "rehearse": [toy_corpus], "settings": settings}
+    alone = train(toy_corpus, **options, steps=4, device="cpu", out=one)
     out, err = child.communicate()
 
     assert child.returncode == 0, err
     assert {use["shares"][3] for use in logged(two, "expert_use")[0][::2]} == {0}
     torch.testing.assert_close(*map(read_state_tensors, (one, two)), rtol=1e-3, atol=1e-5)
     assert logged(two, "loss") == pytest.approx(logged(one, "loss"), rel=1e-5)
+    assert min(logged(two, "rehearsal")) > 0
     assert logged(two, "tokens") == logged(one, "tokens")
     assert [score["bleu"] for score in json.loads(out)["valid"]] == [s.bleu for s in alone.valid]
     assert err.count("Training de-en, en-de on cpu (2 processes, gloo)") == 1

@@ -13,6 +13,7 @@ class Inspect(Command):
 
     def run(self, console: Console) -> Outcome:
         from edward.inspect import describe_cuts, inspect
+        from edward.store.lineage import describe_lineage
 
         found = inspect(self.model, preset=self.preset, progress=console)
         facts = [f"{found.kind.capitalize()}, format version {found.format_version}."]
@@ -28,6 +29,7 @@ class Inspect(Command):
                 facts.append(f"Decoder depths: {', '.join(map(str, model.exits))}.")
         if found.kind == "checkpoint":
             facts.append(f"Shortlist: {', '.join(found.shortlists) or 'none'}.")
+            facts += describe_lineage(found.lineage)
         if manifest := found.manifest:
             proof = "passed its gate" if manifest.validation else "not validated"
             cut = manifest.variant

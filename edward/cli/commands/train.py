@@ -1,4 +1,6 @@
 import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from edward.cli.command import BAD_INPUT, INTERRUPTED, Command, Outcome
 from edward.cli.console import Console, silence
@@ -6,6 +8,9 @@ from edward.cli.options import argument, listing, number, option, paths, positiv
 from edward.cli.shared_flags import LayoutFlags
 from edward.cli.tables import table
 from edward_runtime.errors import EdwardError
+
+if TYPE_CHECKING:
+    from edward.train.run_folder import Score
 
 
 class Train(LayoutFlags, Command):
@@ -17,7 +22,8 @@ class Train(LayoutFlags, Command):
     directions: list[str] = listing("--direction D,…", "such as de-en (default: all there are)")
     preset: str = option(
         "--preset NAME",
-        "tiny, starter (default), phone, paper, finetune, repair; base, big, switch, gshard",
+        "tiny, starter (default), phone, paper, finetune, extend, repair; "
+        "base, big, switch, gshard",
     )
     config: str = option("--config FILE.toml", "settings that override the preset")
     settings: list[str] = option("--set KEY=VALUE", "override one: train.steps=20", setting)
@@ -25,6 +31,12 @@ class Train(LayoutFlags, Command):
     teachers: list[str] = paths(
         "--teacher MODEL,…",
         "learn from these models' translations; a CORPUS may then be one file, as news.en",
+    )
+    weights: list[float] = listing(
+        "--weight W,…", "for each CORPUS, how often its pairs are drawn (default: 1)", number
+    )
+    rehearse: list[str] = paths(
+        "--rehearse TEXT,…", "corpora, or files as news.en, of the kind that --init must not forget"
     )
     steps: int = option("--steps N", "updates in all, across resumes", positive)
     minutes: float = option("--minutes M", "train for this long instead", number)
@@ -68,10 +80,26 @@ class Train(LayoutFlags, Command):
         options = self.keywords(Train)
         options["settings"] = dict(options.get("settings", ()))
         run = train(*self.corpora or (), **options, layout=self.layout, progress=console)
-        rows = [(score.direction, score.width, f"{score.bleu:.1f}") for score in run.valid]
+        before = run.before
+        tables = [_scores("valid BLEU", run.valid, before.scores if before else ())]
+        if run.retained:
+            tables.append(
+                _scores(
+                    "BLEU on the parent's sample", run.retained, before.retained if before else ()
+                )
+            )
         experts = f", with {run.active_experts:.2f} active experts" if run.active_experts else ""
         summary = (
             f"{run.steps:,} steps at {run.tokens_per_second:,.0f} tokens/s{experts}. "
             f"{run.checkpoint} keeps the weights of step {run.best_step:,}."
         )
-        return Outcome(run, f"{table(['direction', 'width', 'valid BLEU'], rows)}\n\n{summary}")
+        return Outcome(run, "\n\n".join([*tables, summary]))
+
+
+def _scores(title: str, scores: "Sequence[Score]", first: "Sequence[Score]") -> str:
+    columns = {"at step 0": first, title: scores} if first else {title: scores}
+    rows = [
+        (own[0].direction, own[0].width, *(f"{score.bleu:.1f}" for score in own))
+        for own in zip(*columns.values(), strict=True)
+    ]
+    return table(["direction", "width", *columns], rows)

@@ -32,6 +32,8 @@ class Batch:
     real_bt: Tensor
     direction_b: Tensor
     tokens: int
+    rehearsed_at: int = 0
+    """Above 0, the width at which a parent's predictions take the place of the labels."""
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -63,6 +65,8 @@ class Shard:
     """Of the whole update."""
     cursor: Cursor
     """Where the next update begins."""
+    size: int = 1
+    """The batches of the whole update."""
 
 
 @dataclass
@@ -95,7 +99,7 @@ class BatchStream:
         while True:
             groups, cursors = zip(*islice(stream, size), strict=True)
             own = {place: self._batch(groups[place]) for place in places}
-            yield Shard(own, sum(group.tokens for group in groups), cursors[-1])
+            yield Shard(own, sum(group.tokens for group in groups), cursors[-1], size)
 
     def _batch(self, group: _Group) -> Batch:
         examples = [self.examples[one] if isinstance(one, int) else one for one in group.members]

@@ -3,6 +3,7 @@
 import mmap
 from array import array
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -81,6 +82,8 @@ class Task(NamedTuple):
     pairs: TokenizedPairs
     swapped: bool
     direction: int
+    weight: float = 1.0
+    """How often each of them is drawn, beside the pairs of other tasks."""
 
 
 class TrainingSet:
@@ -96,7 +99,10 @@ class TrainingSet:
     @property
     def sizes(self) -> dict[int, int]:
         """The number of examples, by direction."""
-        return {task.direction: len(task.pairs) for task in self._tasks}
+        sizes = Counter[int]()
+        for task in self._tasks:
+            sizes[task.direction] += len(task.pairs)
+        return sizes
 
     def hashed(self) -> HashedPairs:
         return HashedPairs(
@@ -106,12 +112,13 @@ class TrainingSet:
     def epoch(self, temperature: float, random: np.random.Generator) -> Indices:
         """About as many indices as there are examples, in random order.
 
-        Each task has a share of them that follows its size to the power of 1 / `temperature`.
+        Each direction has a share of them that follows its size to the power of 1 / `temperature`,
+        and each task's part of that is multiplied by its weight.
         Within a task, no example comes twice before all have come once.
         """
-        sizes = np.diff(self._starts)
-        weights = sizes ** (1 / temperature)
-        counts = np.rint(len(self) * weights / weights.sum()).astype(int)
+        sizes, totals = np.diff(self._starts), self.sizes
+        rates = [t.weight * totals[t.direction] ** (1 / temperature - 1) for t in self._tasks]
+        counts = np.rint(len(self) * sizes * rates / (sizes @ rates)).astype(int)
         parts = []
         for start, size, count in zip(self._starts, sizes, counts, strict=False):
             own = np.arange(start, start + size, dtype=np.uint32)
@@ -126,13 +133,13 @@ class TrainingSet:
     def lengths(self, index_n: Indices) -> NDArray[np.int64]:
         """Of the sources and the targets, as two rows."""
         length_2n = np.empty((2, len(index_n)), np.int64)
-        for (pairs, swapped, _), start in zip(self._tasks, self._starts, strict=False):
+        for (pairs, swapped, *_), start in zip(self._tasks, self._starts, strict=False):
             own_n = (start <= index_n) & (index_n < start + len(pairs))
             length_2n[:, own_n] = pairs.lengths(index_n[own_n] - start)[:: -1 if swapped else 1]
         return length_2n
 
     def __getitem__(self, index: int) -> Example:
         which = bisect_right(self._starts, index) - 1
-        pairs, swapped, direction = self._tasks[which]
+        pairs, swapped, direction, _ = self._tasks[which]
         first, second = pairs[index - self._starts[which]]
         return Example(second, first, direction) if swapped else Example(first, second, direction)

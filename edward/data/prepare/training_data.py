@@ -1,8 +1,8 @@
 """From corpora to what a training run consumes."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 
@@ -29,6 +29,8 @@ class TrainingText:
     is_distilled: bool = False
     reserved: Sequence[Pair] = ()
     """Validation pairs from elsewhere, which must not be trained on either."""
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """By a corpus's name, how often each of its pairs is drawn, if not once."""
     clean: CleanConfig = ALL_RULES
 
     def __post_init__(self) -> None:
@@ -55,6 +57,11 @@ class TrainingText:
             for pair in self.pairs("train", direction):
                 yield from (pair[side] for side in sides)
 
+    def sentences_in(self, language: str) -> Iterator[str]:
+        for direction in self._one_way():
+            if language in (sides := languages_of(direction)):
+                yield from (pair[sides.index(language)] for pair in self.pairs("train", direction))
+
     def validation_sample(
         self, size: int, trained: HashedPairs | tuple[()] = ()
     ) -> list[SamplePair]:
@@ -65,20 +72,16 @@ class TrainingText:
         sample: list[SamplePair] = []
         for direction in self.directions:
             corpora = [corpus for corpus in self.corpora if corpus.gives(direction)]
-            has_pairs = False
-            for corpus in corpora:
-                valid = corpus.training_pairs("valid", direction)
-                pairs = (pair for pair in valid if all(map(str.strip, pair)))
-                first = list(islice(pairs, 1))
-                unseen = (pair for pair in chain(first, pairs) if pair not in trained)
-                part = islice(unseen, -(-size // len(corpora)))
-                sample += [SamplePair(direction, *pair) for pair in part]
-                has_pairs |= bool(first)
-            if not has_pairs:
+            splits = [filter(_is_whole, one.training_pairs("valid", direction)) for one in corpora]
+            valid = [chain([first], rest) for rest in splits if (first := next(rest, None))]
+            if not valid:
                 raise EdwardError(
                     f"{corpora[0].name} has no {direction} pairs to validate on.\n"
                     "Give it a valid split, or enough pairs to hold some out."
                 )
+            for pairs in valid:
+                part = islice((p for p in pairs if p not in trained), -(-size // len(valid)))
+                sample += [SamplePair(direction, *pair) for pair in part]
         return sample
 
     def tokenize(
@@ -92,19 +95,28 @@ class TrainingText:
         for one_way in self._one_way():
             dropped = Dropped()
             cleaner = Cleaner(max_length - prefix_length(vocabulary), dropped, self.clean)
-            text = self.pairs("train", one_way, dropped)
-            pairs = TokenizedPairs(text, vocabulary, cleaner, self.is_distilled)
-            reasons = describe_dropped(dropped)
-            summary = f"{len(pairs):,} {one_way} pairs to train on; dropped: {reasons}."
-            if not len(pairs):
+            parts = []
+            # The heavier first, so that a pair which two corpora have gets the greater weight.
+            for corpus in sorted(self.corpora, key=self._weight, reverse=True):
+                text = self._unfiltered("train", one_way, dropped, [corpus])
+                others = self._held_out.others(text, dropped)
+                if pairs := TokenizedPairs(others, vocabulary, cleaner, self.is_distilled):
+                    parts.append((pairs, self._weight(corpus)))
+            size, reasons = sum(len(pairs) for pairs, _ in parts), describe_dropped(dropped)
+            summary = f"{size:,} {one_way} pairs to train on; dropped: {reasons}."
+            if not size:
                 raise EdwardError(f"{summary}\nCheck the corpus, or raise model.max_length.")
             progress.note(summary)
             tasks += [
-                Task(pairs, direction != one_way, known.index(direction))
+                Task(pairs, direction != one_way, known.index(direction), weight)
                 for direction in self.directions
+                for pairs, weight in parts
                 if self._reading(direction) == one_way
             ]
         return TrainingSet(tasks)
+
+    def _weight(self, corpus: Corpus) -> float:
+        return self.weights.get(corpus.name, 1.0)
 
     def _one_way(self) -> list[str]:
         return sorted(set(map(self._reading, self.directions)))
@@ -118,16 +130,27 @@ class TrainingText:
         pairs = self._unfiltered(split, direction, dropped)
         return self._held_out.others(pairs, dropped) if split == "train" else pairs
 
-    @cached_property
-    def _held_out(self) -> HeldOut:
+    def held_out(self, by_sentence: bool) -> HeldOut:
         ways = self._one_way()
         validation = chain(self.reserved, *(self._unfiltered("valid", way) for way in ways))
         test = chain(*(corpus.test_pairs(way) for corpus in self.corpora for way in ways))
-        return HeldOut(validation, test, self.is_distilled)
+        return HeldOut(validation, test, by_sentence)
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        return self.held_out(self.is_distilled)
 
     def _unfiltered(
-        self, split: str, direction: str, dropped: Dropped | None = None
+        self,
+        split: str,
+        direction: str,
+        dropped: Dropped | None = None,
+        only: Sequence[Corpus] = (),
     ) -> Iterator[Pair]:
-        for corpus in self.corpora:
+        for corpus in only or self.corpora:
             if corpus.gives(direction):
                 yield from corpus.training_pairs(split, direction, dropped)
+
+
+def _is_whole(pair: Pair) -> bool:
+    return all(map(str.strip, pair))

@@ -61,6 +61,10 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     sparsity_weight: NonNegative = 0.1
     balance_weight: NonNegative = 0.01
 
+    rehearsal: NonNegative = 4.0
+    """When fine-tuning, the weight of keeping the parent's predictions; 0 is none."""
+    references: bool = True
+    """Whether a student learns from people's translations too, beside its teachers'."""
     teacher_beam: Annotated[int, Meta(ge=1, le=MAX_BEAM)] = 1
     """The search with which a teacher translates."""
 

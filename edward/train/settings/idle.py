@@ -38,6 +38,8 @@ def _idle(config: Config, strategy: type[Strategy]) -> Iterator[tuple[tuple[str,
             reason = "without model.dropout, two passes at one width run as one"
             yield ("train.pairing", "train.consistency"), reason
 
+    if train.only_repairs:
+        yield ("train.rehearsal",), "train.only_repairs leaves the full width as it is"
     if train.cooldown_start and not train.cooldown_steps:
         yield ("train.cooldown_start",), "train.cooldown_steps is 0"
     if train.cuda_graphs and strategy is not CudaGraphs:

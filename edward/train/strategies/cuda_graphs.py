@@ -35,9 +35,10 @@ class CudaGraphs(Strategy):
     def accumulate(self, parts: Sequence[MicroBatch], widths: Sequence[int]) -> Tensor:
         if self._totals:
             torch._foreach_zero_(list(self._totals))
+        reached = []
         for part in parts:
             batch = bucketed(part.batch, self._config.batch_tokens)
-            key = (*batch.source_bs.shape, *widths)
+            key = (*batch.source_bs.shape, batch.rehearsed_at, *widths)
             if key not in self._recordings:
                 self._recordings[key] = self._record(self.place(batch), widths)
             recording = self._recordings[key]
@@ -46,9 +47,10 @@ class CudaGraphs(Strategy):
             recording.share.fill_(part.share)
             torch.cuda.manual_seed(part.seed)
             recording.graph.replay()
+            reached.append(recording.reached)
         figures, *gradients = self._totals
-        for weight, total, reached in zip(self._learned, gradients, recording.reached, strict=True):
-            weight.grad = total if reached else None
+        for weight, total, *by_part in zip(self._learned, gradients, *reached, strict=True):
+            weight.grad = total if any(by_part) else None
         return figures.clone()
 
     def _record(self, batch: Batch, widths: Sequence[int]) -> _Recording:

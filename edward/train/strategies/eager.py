@@ -77,4 +77,6 @@ class Strategy:
 
 
 def _add(totals: list[Any], parts: list[Any]) -> list[Any]:
-    return [None if a is None else a + b for a, b in zip(totals, parts, strict=True)]
+    return [
+        b if a is None else a if b is None else a + b for a, b in zip(totals, parts, strict=True)
+    ]

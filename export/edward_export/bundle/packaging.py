@@ -102,7 +102,7 @@ def package(
         delegation=lowered.delegation,
         checkpoint=Origin(checkpoint.name, checkpoint.sha256),
         licence=checkpoint.description.licence,
-        credits=checkpoint.description.credits,
+        credits=checkpoint.description.credits_and_lineage,
         training_pairs={own: trained_on[own] for own in spec.directions if own in trained_on},
         validation=None,
         files={},
