@@ -3,7 +3,7 @@
 import re
 import zlib
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from math import log
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ class Outline:
     def swap(self) -> Slip | None:
         vote_n = self._columns[4]
         least = min(_SWAPPED_VOTES, max(3, len(vote_n) / 2))
-        return self._slip([0], lambda row_n, _: vote_n[row_n] - 0.01, least)
+        return self._slip({0: least}, lambda row_n, _: vote_n[row_n] - 0.01)
 
     def shift(self) -> Slip | None:
         first_n, first_marks_n, second_n, second_marks_n, _ = self._columns
@@ -67,24 +67,23 @@ class Outline:
             return _FOR * (better_n > 1) + _AGAINST * (better_n < -1)
 
         offsets = [sign * size for size in range(1, _MOST_OFFSET + 1) for sign in (1, -1)]
-        return self._slip(offsets, gain, log(rows * len(offsets)) + _CERTAINTY)
+        # A small offset is likelier, so it takes less evidence. The chances 1 / 4k² sum to under 1.
+        return self._slip({k: log(rows * 4 * k**2) + _CERTAINTY for k in offsets}, gain)
 
     @property
     def _columns(self) -> Array:
         return np.frombuffer(self._rows, np.int8).reshape(-1, 5).T
 
-    def _slip(
-        self, offsets: Iterable[int], gain: Callable[[Array, int], Array], least: float
-    ) -> Slip | None:
-        """By the stretches of rows that together gain at least `least`."""
+    def _slip(self, least: Mapping[int, float], gain: Callable[[Array, int], Array]) -> Slip | None:
+        """By the stretches of rows that together gain the `least` that their offset needs."""
         is_wrong_n, first = np.zeros(len(self._rows) // 5, bool), None
         for block in range(0, len(is_wrong_n), _BLOCK):
             row_n = np.arange(max(0, block - _OVERLAP), min(block + _BLOCK, len(is_wrong_n)))
-            for offset in offsets:
+            for offset, needed in least.items():
                 sum_n = np.append(0, gain(row_n, offset).cumsum())
                 end = (sum_n - np.minimum.accumulate(sum_n)).argmax()
                 start = sum_n[: end + 1].argmin()
-                if sum_n[end] - sum_n[start] >= least:
+                if sum_n[end] - sum_n[start] >= needed:
                     is_wrong_n[row_n[start:end]] = True
                     slip = Slip(int(row_n[start]), offset)
                     first = min(first or slip, slip)
