@@ -127,8 +127,8 @@ class _Reader(HtmlReader):
 
 def read_markdown(page: str) -> Document:
     page = _with_labels(page)
-    reader, pieces, at = _Reader(page, _IN_MARKDOWN), [], 0
-    kept_until = 0
+    reader, at, kept_until = _Reader(page, _IN_MARKDOWN), 0, 0
+    pieces: list[tuple[Range, str]] = []
     for event in _events(page):
         if event.step == "Text" and not pieces and (line := _ADMONITION.match(page, event.start)):
             kept_until = line.end()
