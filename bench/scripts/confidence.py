@@ -1,10 +1,10 @@
 """What a confidence says: `bench/scripts/confidence.py BUNDLE CORPUS DIRECTION`."""
 
 import sys
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from statistics import correlation, median
 from typing import NamedTuple
-
-import numpy as np
 
 from edward.cli.command import Command, Outcome
 from edward.cli.console import Console
@@ -45,13 +45,13 @@ def translated(translator: Translator, pairs: Sequence[Pair], direction: str) ->
 
 def row(name: str, lines: Sequence[Line]) -> list[object]:
     confidences, _, translations, references = zip(*lines, strict=True)
-    low = 100 * np.mean(np.less(confidences, _LOW))
-    return [name, len(lines), np.median(confidences), low, chrf(translations, references)]
+    low = 100 * sum(confidence < _LOW for confidence in confidences) / len(lines)
+    return [name, len(lines), median(confidences), low, chrf(translations, references)]
 
 
 def ranks(values: Sequence[float]) -> Sequence[float]:
-    ordered = np.sort(values)
-    return list(ordered.searchsorted(values) + ordered.searchsorted(values, "right"))
+    ordered = sorted(values)
+    return [bisect_left(ordered, each) + bisect_right(ordered, each) for each in values]
 
 
 class Confidence(Command):
@@ -79,7 +79,7 @@ class Confidence(Command):
         }
         rows = [row(name, group) for name, group in groups.items() if group]
         scores = [chrf([line.translation], [line.reference]) for line in lines]
-        spearman = np.corrcoef(ranks([line.confidence for line in lines]), ranks(scores))[0, 1]
+        spearman = correlation(ranks([line.confidence for line in lines]), ranks(scores))
         text = f"{table(_HEADER, rows, 2, markdown=True)}\n\nSpearman with chrF: {spearman:.2f}"
         return Outcome({"rows": rows, "spearman": spearman}, text)
 

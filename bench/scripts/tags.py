@@ -62,7 +62,7 @@ def bare(page: str) -> str:
     return unescape(_TAG.sub("", page))
 
 
-def landings(pages: Sequence[str], labels: Sequence[Sequence[str]]) -> list[float]:
+def landings(pages: Sequence[str], labels: Sequence[Sequence[str]]) -> Sequence[object]:
     """A label counts only if the translation has its words."""
     exact, overlapping, count = 0, 0, 0
     for page, row in zip(pages, labels, strict=False):
@@ -72,7 +72,7 @@ def landings(pages: Sequence[str], labels: Sequence[Sequence[str]]) -> list[floa
                 exact += found in rights
                 overlapping += bool(set(found.split()) & set(" ".join(rights).split()))
                 count += 1
-    return [100 * exact / count, 100 * overlapping / count, count] if count else []
+    return [100 * exact / count, 100 * overlapping / count, count] if count else [""] * 3
 
 
 class Tags(Command):
@@ -81,7 +81,7 @@ class Tags(Command):
     bundle: str = argument("BUNDLE", "a bundle's folder")
     corpus: str = argument("CORPUS", "such as $EDWARD_DATA/wmt")
     direction: str = argument("DIRECTION", "such as en-de")
-    count: int = option("--count N", "how many sentences", int, default=300)
+    count: int = option("--count N", "how many sentences", int, default=150)
     labels: str = option("--labels FILE", "bench/scripts/tags.tsv, for t5-small on newstest2014")
 
     def run(self, console: Console) -> Outcome:
@@ -105,7 +105,7 @@ class Tags(Command):
                 outputs = list(map(by_position, sources, outputs))
             words = list(map(bare, outputs))
             scores = chrf(words, references), bleu(words, references, self.direction)
-            rows.append([name, *scores, cost, *(landings(outputs, labels) or [""] * 3)])
+            rows.append([name, *scores, cost, *landings(outputs, labels)])
         return Outcome(rows, table(_HEADER, rows, 1, markdown=True))
 
 

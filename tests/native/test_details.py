@@ -2,7 +2,10 @@
 
 import json
 import runpy
+from ctypes import byref
+from dataclasses import replace
 from itertools import count
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -10,11 +13,14 @@ import pytest
 from edward.cli.main import main
 from edward.starter import starter_sentences
 from edward_runtime import Glossary, Translator
+from edward_runtime.bundle.bundle import Bundle
+from edward_runtime.bundle.loading import load_search
 from edward_runtime.engines.unbatched import UnbatchedBackend
 from edward_runtime.pack import Pack
 from edward_runtime.search.search import Search
 from edward_runtime.text.rules import TextRules
 
+from .c_api import Size, Text, _load_options, texts_of
 from .conftest import ROOT, SUITE, VOCABULARY, scripted_assets, scripted_backend
 from .test_text import PythonRow
 
@@ -138,6 +144,25 @@ def test_the_cache_can_be_turned_off(scripted):
     translator, shown = scripted(str, cache=False)
     translator.translate("Ja. Ja.", "de-en"), translator.translate("Ja.", "de-en")
     assert shown == ["Ja."] * 3
+
+
+def test_a_profile_runs_a_repeated_sentence_again(library):
+    shown, result = [], Text()
+    backend = scripted_backend(lambda source: shown.append(source) or source)
+    load = _load_options(files=(files := scripted_assets(directions=["de-en"])), backend=backend)
+    library.call("profile", b"assets", load, texts_of(["Ja."] * 3), Size(3), None, byref(result))
+    assert library.take(result) and not files.lent and shown.count("Ja.") > 3
+
+
+def test_the_translator_that_python_measures_with_has_no_cache(bundle_for):
+    bundle, asked = Bundle.open(bundle_for(target="native")), []
+    search = load_search(bundle, 1)
+    counting = SimpleNamespace(
+        encode=lambda *batch: asked.append(1) or search.backend.encode(*batch)
+    )
+    translator = Translator.of(bundle, replace(search, backend=counting))
+    translator.translate("Ja.", "de-en"), translator.translate("Ja.", "de-en")
+    assert len(asked) == 2
 
 
 @pytest.mark.parametrize("script", ["tags", "confidence", "editing"])
