@@ -153,7 +153,7 @@ class Alignment:
         is_bad_b = score_b < self.least_score
         for step in (-1, 1):
             other = [pairs[(row + step) % len(pairs)][0] for row in range(len(pairs))]
-            doubted = np.flatnonzero(~is_bad_b & (score_b < _BEYOND_DOUBT))
+            doubted = np.flatnonzero(~is_bad_b & (score_b < _BEYOND_DOUBT)).tolist()
             rows = [row for row in doubted if not _is_reworded(pairs[row][0], other[row])]
             crossed = [(other[row], pairs[row][1]) for row in rows]
             is_bad_b[rows] = self.scores(crossed) > score_b[rows] + _NEIGHBOUR_LEAD
