@@ -24,7 +24,7 @@ from edward.inference.opened_model import OpenedModel, open_model, while_transla
 from edward.lists import listed, refuse_empty_names
 from edward.progress import SILENT, Progress
 from edward.store.atomic import open_output
-from edward.store.json_lines import check_json_lines
+from edward.store.json_lines import SUFFIXES, check_json_lines
 from edward.store.locations import refuse_writing_into
 from edward_runtime.errors import EdwardError
 from edward_runtime.text.glossary import Glossary
@@ -79,7 +79,7 @@ def evaluate(
         if output is not None:
             read = [f.path for t in tests for part in t.corpus.splits.values() for f in part.files]
             read += [Path(given) for given in (model, baseline, glossary, tune_on) if given]
-            check_json_lines(Path(output), "output", read)
+            check_json_lines(Path(output), "output", read, SUFFIXES)
             for given, one in ((model, opened), (baseline, rival)):
                 if isinstance(one, OpenedModel):
                     refuse_writing_into(given, output)

@@ -35,9 +35,15 @@ def terms_kept(outputs: Lines, sources: Lines, glossary: Glossary) -> tuple[int,
     for output, source in zip(outputs, sources, strict=True):
         spans = term_spans(glossary, Line(source))
         wanted = Counter(comparable(span.rewritten or "") for span in spans)
-        kept += sum(min(count, comparable(output).count(term)) for term, count in wanted.items())
+        kept += sum(min(count, _uses(term, comparable(output))) for term, count in wanted.items())
         total += wanted.total()
     return kept, total
+
+
+def _uses(term: str, text: str) -> int:
+    """It may take an ending, but "heart" has no "ear"."""
+    start = rf"(?:(?<![\w--{UNSPACED}])|(?![\w--{UNSPACED}]))"
+    return len(regex.findall(start + regex.escape(term), text, regex.VERSION1))
 
 
 def ter(outputs: Lines, references: Lines, direction: str) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edward.data.read.discovery import monolingual_language
 from edward.data.read.files import File
+from edward.data.read.formats import FORMATS
 from edward.data.read.languages import matching, matching_directions, model_direction
 from edward.evaluate.scored_text import ScoredText
 from edward.evaluate.sentences import read_scored_lines
@@ -55,6 +56,14 @@ class TranslatedFile:
 
     file: File
     width = None
+
+    def __post_init__(self) -> None:
+        """A table's rows would pass for translations, and make a baseline that any model beats."""
+        if self.file.name.suffix.lower() in FORMATS.keys() - {".txt", *SUFFIXES}:
+            raise EdwardError(
+                f"{self.file} is neither a model nor plain text.\nGive a model's folder, a text "
+                "file with a translation on each line, or the .jsonl of an earlier `output`."
+            )
 
     @property
     def name(self) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import isfinite
 
 from edward.evaluate.results import Evaluation
 from edward_runtime.errors import EdwardError
@@ -18,8 +17,11 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
-            if limit is not None and not isfinite(limit):
-                raise EdwardError(f"`{name}` cannot be {limit}.\nGive a number of points.")
+            if limit is not None and not _is_points(name, limit):
+                raise EdwardError(
+                    f"`{name}` cannot be {limit:g}.\n"
+                    "Give points on the scale of 0 to 100, such as 40 and not 0.4."
+                )
 
     def missed_by(self, result: Evaluation) -> Iterator[str]:
         if self.min_bleu is not None and result.bleu < self.min_bleu:
@@ -31,6 +33,13 @@ class Thresholds:
         drop = result.baseline.chrf - result.chrf if result.baseline else None
         if self.max_drop is not None and drop is not None and drop > self.max_drop:
             yield f"chrF is {drop:.2f} below the baseline's, past `max_drop={self.max_drop:g}`"
+
+
+def _is_points(name: str, limit: float) -> bool:
+    """A fraction, or a limit off the scale, would pass whatever is scored."""
+    if name == "max_drop":
+        return -100 < limit < 100
+    return limit == 0 or 1 <= limit <= 100
 
 
 NO_THRESHOLDS = Thresholds()

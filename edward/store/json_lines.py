@@ -1,6 +1,6 @@
 """Where a command may write JSON Lines."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from edward_runtime.errors import EdwardError
@@ -8,12 +8,14 @@ from edward_runtime.errors import EdwardError
 SUFFIXES = (".jsonl", ".ndjson")
 
 
-def check_json_lines(out: Path, keyword: str, in_use: Iterable[Path]) -> None:
+def check_json_lines(
+    out: Path, keyword: str, in_use: Iterable[Path], suffixes: Container[str] = (*SUFFIXES, ".json")
+) -> None:
     """Refuse the name of another format, and a file that the command has another use for."""
     for other in in_use:
         if out.samefile(other) if out.exists() and other.exists() else _is_same_name(out, other):
             raise EdwardError(f"this command already uses {out}.\nChoose another `{keyword}`.")
-    if out.is_dir() or not (out.suffix.lower() in (*SUFFIXES, ".json") or is_device(out)):
+    if out.is_dir() or not (out.suffix.lower() in suffixes or is_device(out)):
         raise EdwardError(f"{out} would hold JSON Lines.\nName a file that ends in .jsonl.")
 
 

@@ -7,7 +7,9 @@ import pytest
 import sacrebleu
 
 from edward.evaluate import evaluate
+from edward.evaluate.metrics import terms_kept
 from edward.train import train
+from edward_runtime.text.glossary import Glossary
 
 SOURCES = ["Der Hund schläft.", "Wo ist der Bahnhof?", "Ich kaufe ein Buch.", "Es regnet heute."]
 REFERENCES = ["The dog is sleeping.", "Where is the depot?", "I buy a book.", "It rains today."]
@@ -51,6 +53,11 @@ def test_another_system_s_file_is_scored_as_sacrebleu_does(edward):
         ("theirs.en test --width 64", "translated already"),
         ("theirs.en test --max-drop 1", "Give a --baseline"),
         ("theirs.en test --min-bleu nan", "--min-bleu cannot be nan"),
+        ("theirs.en test --min-chrf 0.55", "such as 40 and not 0.4"),
+        ("theirs.en test --min-bleu=-1", "--min-bleu cannot be -1"),
+        ("theirs.en test --baseline test.en --max-drop 100", "--max-drop cannot be 100"),
+        ("theirs.en test --baseline table.TSV --max-drop 1", "table.TSV is neither a model nor"),
+        ("theirs.en test --output out.json", "ends in .jsonl"),
         ("theirs.en test --output test.en", "already uses"),
         ("theirs.en test --output out.csv", "ends in .jsonl"),
         ("other.jsonl test", "line 1 of other.jsonl"),
@@ -58,6 +65,7 @@ def test_another_system_s_file_is_scored_as_sacrebleu_does(edward):
 )
 def test_what_cannot_be_scored_is_refused(arguments, cause, edward):
     Path("short.txt").write_text("\n".join(THEIRS[:3]))
+    Path("table.TSV").write_text("\n".join(map("\t".join, zip(SOURCES, THEIRS, strict=True))))
     Path("other.jsonl").write_text('{"text": "Hello"}')
     run = edward("evaluate", *arguments.split())
     assert run.status == 2 and cause in run.err
@@ -88,6 +96,25 @@ def test_a_glossary_is_used_and_its_terms_are_counted(edward, bundle_for):
     assert "a part of the model" in inside.err
     Path("terms.csv").write_text("Bahnhof,depot\nBuch,tome\n")
     assert "name that --direction" in edward("evaluate", bundle_for(), *options).err
+
+
+@pytest.mark.parametrize(
+    ("translation", "output", "kept"),
+    [
+        ("ear", "Ears hurt.", 1),
+        ("ear", "My heart hurts.", 0),
+        ("(ear)", "The organ(ear).", 1),
+        ("耳", "私の耳が痛い。", 1),
+        ("MRI", "頭部MRIです。", 1),
+    ],
+)
+def test_a_term_is_not_found_inside_another_word(translation, output, kept):
+    assert terms_kept([output], ["Mein Ohr."], Glossary({"Ohr": translation})) == (kept, 1)
+
+
+def test_a_glossary_that_never_applies_has_no_share(edward):
+    Path("terms.csv").write_text("de,en\nOhr,ear\n")
+    assert "0%" not in edward("evaluate", "theirs.en", "test", "--glossary", "terms.csv").out
 
 
 def test_the_report_quotes_the_worst_and_the_most_different(edward):

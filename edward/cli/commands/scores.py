@@ -30,7 +30,8 @@ def _result_row(result: Evaluation) -> _Row:
     row["sentences"] = f"{result.sentences:,}"
     row |= _figures(result)
     if result.terms is not None:
-        row["terms kept"] = f"{result.terms_kept or 0:.0%} of {result.terms:,}"
+        share = result.terms_kept
+        row["terms kept"] = "-" if share is None else f"{share:.0%} of {result.terms:,}"
     return row | ({"active experts": active} if result.width else {})
 
 
