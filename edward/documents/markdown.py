@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,7 +29,12 @@ _OPTIONS = (
     | Options.ENABLE_MATH
     | Options.ENABLE_GFM
 )
-_FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?!\n).*?^(?:\1|\.\.\.) *$", re.S | re.M)
+# YAML, TOML or JSON. Before an empty line, --- is a rule unless a key follows.
+_FRONT_MATTER = re.compile(
+    r"""\s*+(---|\+\+\+)[ \t]*\n(?=[^\n]|\s*+["'\w.-]+ ?[:=]).*?^(?:\1|\.\.\.)[ \t]*$"""
+    r'|\s*+\{\s*+".*?^\}[ \t]*$',
+    re.S | re.M,
+)
 _OPENINGS = {
     "Emphasis": r"[*_]",
     "Strong": r"..",
@@ -39,8 +45,13 @@ _OPENINGS = {
 _AS_HTML = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del"}
 _BY_OWN_TEXT = ("Shortcut", "Collapsed")
 # Lines of their own in the dialects of site generators.
-_DIRECTIVE = re.compile(r"[ \t>]*(?::::|: |!!!|\?\?\?|\{%|\{\{[<%]|\|)")
-_ADMONITION = re.compile(r"(?::::|!!!|\?\?\?)[:+]* ?[a-z{].*")
+_IMPORT = r"""import [\w ,*{}]+ from ["']"""
+_DIRECTIVE = re.compile(r"[ \t>]*(?::::|: |!!!|\?\?\?|\{[%:]|\{\{[<%]|\||" + _IMPORT + ")")
+_KEPT_LINE = re.compile(r"(?:(?::::|!!!|\?\?\?)[:+]* ?[a-z{]|" + _IMPORT + ").*")
+_KEPT_TEXT = re.compile(
+    r"!?\[\[[^\[\]]++\]\]"  # A wiki's link or embedded file.
+    r"|(?<!\\)\\\((?![\w ,.'’-]*?[^\W\d_]{3})(?:[^\\]|\\[^()])++\\\)"  # \(x\), but not \(a word\).
+)
 _SPECIAL = "\\`*_[]<>&|~$#\xa0"
 _BLOCK_START = re.compile(r"(?:\d{1,9}[.)]|[-+])(?= |$)|[#>]|[-=](?=[-= ]*$)")
 _IN_MARKDOWN = Spelling()
@@ -130,7 +141,7 @@ def read_markdown(page: str) -> Document:
     reader, at, kept_until = _Reader(page, _IN_MARKDOWN), 0, 0
     pieces: list[tuple[Range, str]] = []
     for event in _events(page):
-        if event.step == "Text" and not pieces and (line := _ADMONITION.match(page, event.start)):
+        if event.step == "Text" and not pieces and (line := _KEPT_LINE.match(page, event.start)):
             kept_until = line.end()
         if event.step == "Text" and event.start < kept_until:
             reader.add(Node(Kind.WORD, event.start, at := event.end, KEPT))
@@ -140,7 +151,7 @@ def read_markdown(page: str) -> Document:
             at = pieces[-1][0][1]
             continue
         if pieces:
-            reader.add(text_node(pieces))
+            reader.add(*_with_kept(text_node(pieces), page))
             pieces = []
         at = _read_event(reader, event, page, at)
     return _Markdown(page, reader.paragraphs)
@@ -159,6 +170,15 @@ def _text_of(event: _Event, page: str, at: int) -> list[tuple[Range, str]]:
             prefix = re.compile(r"[ \t>]*").match(page, end)
             return [((at, prefix.end() if prefix else end), " ")]
     return []
+
+
+def _with_kept(text: Node, page: str) -> Iterator[Node]:
+    at = 0
+    for kept in _KEPT_TEXT.finditer(page, text.start, text.end):
+        yield text.part(at, bisect_left(text.places, kept.start()))
+        yield Node(Kind.WORD, *kept.span(), KEPT)
+        at = bisect_left(text.places, kept.end())
+    yield text.part(at, len(text.text))
 
 
 def _read_event(reader: HtmlReader, event: _Event, page: str, at: int) -> int:

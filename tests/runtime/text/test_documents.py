@@ -141,6 +141,29 @@ def test_markdown_keeps_all_but_its_words(scripted):
     assert translated(scripted(str.upper), MARKDOWN, "markdown") == MARKDOWN_IN_CAPITALS
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "---\n\ntitle: ein Titel\n---\n@",
+        "\n---\t\ntitle: ein Titel\n--- \n@",
+        "+++\n\ntitle = 'ein Titel'\n+++\n@",
+        '{\n  "title": "ein Titel"\n}\n\n@',
+        "---\n\n@\n\n---\n",
+        "@\n{: .note }\n",
+        "import Tabs from './tabs';\nimport { a, b } from \"c\";\n\n@",
+        "@ \\(x + \\alpha\\) (@) \\(y\\)",
+        "![[ein Bild.png]] @ *[[eine Seite|so]]* @",
+    ],
+)
+def test_the_syntax_of_site_generators_is_kept(scripted, form):
+    output = translated(scripted(str.upper), form.replace("@", "das haus"), "markdown")
+    assert output == form.replace("@", "DAS HAUS")
+
+
+def test_words_in_escaped_brackets_are_no_maths(scripted):
+    assert translated(scripted(str.upper), "so \\(ein haus\\)", "markdown") == "SO (EIN HAUS)"
+
+
 def test_a_wrapped_paragraph_is_one_text_and_is_wrapped_again(scripted):
     model = {"Das Haus ist Anna zu klein, sagt sie.": "The house is too small, Anna says."}.get
     page = "> Das Haus ist\n> Anna zu klein,\n> sagt sie.\n"
