@@ -114,6 +114,9 @@ class Scenarios(private val bundle: File) {
             translator.translate(DOCUMENT, "de-en", Options(isCancelled = { ++asked == 3 }))
         }
         assertEquals(3, asked)
+        for (options in listOf(Options { true }, Options(1, emptyMap(), false, { true }))) {
+            assertFailsWith<CancellationException> { translator.translate(QUESTION, "de-en", options) }
+        }
         for (stop in listOf(Thread.currentThread()::interrupt, translator::close)) {
             var pieces = 0
             assertFailsWith<CancellationException> {

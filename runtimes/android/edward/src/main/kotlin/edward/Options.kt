@@ -18,4 +18,12 @@ public class Options @JvmOverloads constructor(
     public val format: Format = Format.TEXT,
     /** Asked before each token. In a coroutine, `{ !isActive }`. */
     public val isCancelled: () -> Boolean = { false },
-)
+) {
+    /** For text, and for Java, which cannot skip an argument. */
+    public constructor(
+        beam: Int,
+        glossary: Map<String, String>,
+        raw: Boolean,
+        isCancelled: () -> Boolean,
+    ) : this(beam, glossary, raw, Format.TEXT, isCancelled)
+}
