@@ -43,6 +43,7 @@ SCRAPS = [
         "\ufdd4",
     ],
     *["{g, select, a {", "{n,plural,=1{", "} other {", "}}", "{x}", "{", "}", "#", "'{'", "''"],
+    *["<%", "%>", "{{", "{%", "%}", "<%= a %>", "{% if a < b %}", '{{ "a" > b }}'],
     *["\n", "\r\n", "\t", "\f", "\xa0", "\u2028", "東京", "😀"],
 ]
 PAST_LIMITS = {
@@ -73,4 +74,6 @@ def well_formed(random, depth=2):
 def broken(random):
     scraps = random.choices(SCRAPS, k=random.randint(1, 30))
     page = "".join(scrap + random.choice(["", " "]) for scrap in scraps)
+    if "<svg>" in page or "<math>" in page:
+        page = page.replace("<sup>", "<sub>")  # The standard ends those at either, Lexbor at one.
     return page.removesuffix("<!")  # There, Lexbor fills the comment with the text before it.

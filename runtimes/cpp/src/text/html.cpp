@@ -275,7 +275,7 @@ class HtmlReader {
         return element;
     }
 
-    // A reference that the table lacks is kept, as a word.
+    // A template's code, or a reference that the table lacks, is kept as a word.
     Nodes decoded(Range stretch, bool is_attribute) const {
         Nodes nodes;
         while (const Match piece = kHtmlPiece.match(page_, stretch)) {
@@ -290,6 +290,8 @@ class HtmlReader {
                 const auto [size, character] = named_character(piece, is_attribute);
                 read.end = read.start + size;
                 text = character;
+            } else if (piece.has("template")) {
+                text = kKeptWord;
             }
             const Node::Kind kind = text == Text{kKeptWord} ? Node::kKept : Node::kText;
             if (nodes.empty() || nodes.back().kind != kind) nodes.emplace_back(kind, read);

@@ -250,7 +250,7 @@ class HtmlReader:
         return element
 
     def _decoded(self, start: int, end: int, is_attribute: bool = False) -> list[Node]:
-        """A reference that the table lacks is kept, as a word."""
+        """A template's code, or a reference that the table lacks, is kept as a word."""
         if self._open[-1].mode != _Mode.TRANSLATED and not is_attribute:
             return [Node(Kind.WORD, start, end, KEPT)]
         nodes, pieces = [], self._pieces(start, end, is_attribute)
@@ -268,6 +268,8 @@ class HtmlReader:
                 text = _numbered(int(piece["hex"], 16) if piece["hex"] else int(piece["decimal"]))
             elif piece["name"]:
                 size, text = _named(piece, is_attribute)
+            elif piece["template"]:
+                text = KEPT
             yield (at, at + size), text
             at += size
 
