@@ -7,9 +7,9 @@ ARM Linux; the archive has the official one's layout; `mvn` is a script.
 import os
 import shutil
 import subprocess
-import tomllib
 import zipfile
 from importlib import metadata
+from unittest.mock import Mock
 
 import pytest
 
@@ -19,7 +19,7 @@ from edward_bench.devices.android import building, engines, sdk
 from edward_bench.devices.android.building import built_runner
 from edward_bench.devices.android.needs import Needs
 from edward_bench.devices.android.runner import runner_files
-from edward_bench.devices.android.tools import REQUIREMENTS, find_tools
+from edward_bench.devices.android.tools import find_tools, pinned
 from edward_runtime.errors import EdwardError
 
 from .loopback import REAL_PATH, required
@@ -106,9 +106,10 @@ def test_the_runner_is_built_once_for_the_same_sources(ndk, sources, home, tools
     assert not needs.missing and built_runner("onnx", ABI, SILENT) == folder
     monkeypatch.setattr(building, "find_spec", lambda name: None)
     building.check_tools("onnx", "x86_64", needs)
-    assert "[phone]" in needs.missing[0]
+    assert "[phone]" in needs.missing[0] and "-m pip" not in needs.missing[0]
     write(sources / "main.c", "int main() { return 0; }\n")
-    with pytest.raises(EdwardError, match=r"(?s)pip cannot fetch.*\[phone].*what pip said"):
+    offline = r"(?s)pip could not fetch.*No matching.*PIP_FIND_LINKS.*pip download cmake==\S+ ninja"
+    with pytest.raises(EdwardError, match=offline):
         built_runner("onnx", ABI, SILENT)
 
 
@@ -143,20 +144,33 @@ def test_executorch_gets_a_cmake_that_it_accepts(home, tools):
     assert find_tools("executorch").cmake == suitable
 
 
+def test_a_broken_cmake_and_a_zig_of_another_series_are_passed_over(home, tools, monkeypatch):
+    zig = write(home / "ziglang/zig", "#!/bin/sh\n")
+    zig.chmod(0o755)
+    file = Mock(locate=lambda: zig)
+    file.name = "zig"
+    installed = Mock(files=[file], version="0.15.1")
+    monkeypatch.setattr(metadata, "distributions", lambda name: [installed])
+    assert find_tools("native").zig == str(zig)
+    installed.version = "0.13.0"
+    assert find_tools("native") is None
+    (tools / "cmake").unlink()
+    write(tools / "cmake", "#!/no/python\n").chmod(0o755)
+    assert find_tools("onnx") is None
+
+
 def test_pip_fetches_the_missing_tools_for_one_build(sources, home, tools, monkeypatch):
     """Each wheel has the real one's layout, and a script for its program."""
-    extras = tomllib.loads((REAL_SOURCES.parents[1] / "pyproject.toml").read_text())["project"]
-    assert list(REQUIREMENTS) == extras["optional-dependencies"]["phone"]
+    pins = pinned("native")
+    assert set(pins) < set((REAL_SOURCES.parents[1] / "constraints.txt").read_text().split())
     (tools / "cmake").unlink()
     cmake = f"""#!/bin/sh
         [ $1 = --version ] && echo 3.31.0 && exit
         [ $1 = -S ] && echo "$@" > {home}/options && exit
         /bin/mkdir $2 && : > $2/edward-run"""
-    for release, program in {
-        "ziglang-0.15.2": "ziglang/zig",
-        "cmake-3.31.0": "cmake/data/bin/cmake",
-        "ninja-1.13.0": "ninja-1.13.0.data/scripts/ninja",
-    }.items():
+    releases = [pin.replace("==", "-") for pin in pins]
+    programs = ["ziglang/zig", "cmake/data/bin/cmake", f"{releases[2]}.data/scripts/ninja"]
+    for release, program in zip([*releases, "ninja-99"], [*programs, "newer"], strict=True):
         with zipfile.ZipFile(home / f"{release}-py3-none-any.whl", "w") as wheel:
             (entry := zipfile.ZipInfo(program)).external_attr = 0o100755 << 16
             wheel.writestr(entry, cmake)
@@ -168,7 +182,10 @@ def test_pip_fetches_the_missing_tools_for_one_build(sources, home, tools, monke
             }.items():
                 wheel.writestr(f"{release}.dist-info/{name}", text)
     monkeypatch.setenv("PIP_FIND_LINKS", str(home))
-    assert (built_runner("native", ABI, SILENT) / "edward-run").is_file()
+    monkeypatch.setenv("PIP_USER", "1")
+    progress = Mock()
+    assert (built_runner("native", ABI, progress) / "edward-run").is_file()
+    assert f"Fetching {' '.join(pins)} with pip" in progress.note.call_args.args[0]
     options = dict(word.partition("=")[::2] for word in (home / "options").read_text().split())
     zig, ninja = options["-DZIG"], options["-DCMAKE_MAKE_PROGRAM"]
     assert zig.endswith("ziglang/zig") and ninja.endswith("bin/ninja") and not os.access(zig, 0)

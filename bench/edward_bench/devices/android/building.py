@@ -21,7 +21,7 @@ from edward.store.scratch import cache_folder
 from edward_bench.devices.android import engines, sdk
 from edward_bench.devices.android.needs import Needs
 from edward_bench.devices.android.sensors import LEAST_API_LEVEL
-from edward_bench.devices.android.tools import Tools, fetch_command, find_tools, lacks_tools
+from edward_bench.devices.android.tools import Tools, fetch_command, find_tools, pinned
 from edward_bench.devices.runner import PROGRAM, SOURCES
 from edward_runtime.bundle.bundle import describe_file
 from edward_runtime.errors import EdwardError
@@ -40,7 +40,11 @@ def check_tools(target: str, abi: str, needs: Needs) -> None:
         if (_place(target, abi) / PROGRAM).is_file():
             return
     if not (find_spec("pip") or find_tools(target)):
-        needs.missing.append(str(lacks_tools()))
+        needs.missing.append(
+            "the phone's runner is built with Zig, CMake 3 and Ninja, which are not all installed, "
+            "and this Python has no pip to fetch them.\n"
+            "Install edward-nmt[phone] in the way that you installed EDWARD."
+        )
     if target != "native":
         with needs.noted():
             sdk.find_ndk()
@@ -69,14 +73,23 @@ def built_runner(target: str, abi: str, progress: Progress) -> Path:
 
 
 def _fetched_tools(target: str, work: str, log: Path, progress: Progress) -> Tools:
-    """They take 460 MB, and so last only as long as the build."""
-    folder = Path(work, "tools")
-    progress.note("Fetching its build tools with pip, into a temporary folder.")
+    """They are large, and so last only as long as the build."""
+    folder, wanted = Path(work, "tools"), " ".join(pinned(target))
+    progress.note(
+        f"Fetching {wanted} with pip, into a temporary folder (up to 460 MB). "
+        "Nothing is installed; with the phone extra, none of these would be fetched."
+    )
     with suppress(EdwardError):
         _run(fetch_command(target, folder), work, log)
     if tools := find_tools(target, folder):
         return tools
-    raise EdwardError(f"{lacks_tools()}\n{log} has what pip said.")
+    said = log.read_text(errors="replace").strip().rpartition("\n")[2]
+    raise EdwardError(
+        f"pip could not fetch the tools that build the phone's runner: {said}\n"
+        f"{log} has all that it said. Try again online, or give a prebuilt `runner`.\n"
+        "To stay offline, run this on a machine of the same kind, and name the folder of its "
+        f"wheels here with PIP_FIND_LINKS:\n  pip download {wanted}"
+    )
 
 
 def _toolchain(target: str, abi: str, tools: Tools) -> list[str]:

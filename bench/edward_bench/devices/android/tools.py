@@ -9,12 +9,9 @@ from importlib import metadata
 from pathlib import Path
 
 from edward_bench.devices.android import sdk
-from edward_runtime.errors import EdwardError
-from edward_runtime.installation import install_command
 
-REQUIREMENTS = ("ziglang>=0.15.2,<0.16", "cmake>=3.29,<4", "ninja>=1.11")
-"""Those of the `phone` extra."""
-
+# Exact, since the user has not chosen what is fetched and run here.
+_RELEASES = {"ziglang": "0.15.2", "cmake": "3.31.10", "ninja": "1.13.2"}
 _PROGRAM_FOLDERS = ("ziglang", "cmake/data/bin", "bin")
 
 
@@ -32,7 +29,7 @@ def find_tools(target: str, fetched: Path | None = None) -> Tools | None:
     def candidates(package: str, program: str) -> list[str]:
         folders = [str(fetched / each) for each in _PROGRAM_FOLDERS] if fetched else []
         found = [shutil.which(program, path=os.pathsep.join(folders)), _from_pip(package, program)]
-        if package != "ziglang":  # Zig changes too much between releases for any other to do.
+        if package != "ziglang":  # Only its wheel tells its series.
             in_sdks = (shutil.which(program, path=own / "bin") for own in sdk.installed("cmake"))
             found += [shutil.which(program), *in_sdks]
         return [each for each in found if each]
@@ -45,28 +42,33 @@ def find_tools(target: str, fetched: Path | None = None) -> Tools | None:
     return Tools(cmake, generator, zig)
 
 
+def pinned(target: str) -> list[str]:
+    """What pip is asked for."""
+    wanted = (name for name in _RELEASES if target == "native" or name != "ziglang")
+    return [f"{name}=={_RELEASES[name]}" for name in wanted]
+
+
 def fetch_command(target: str, folder: Path) -> list[str]:
-    """It leaves the user's environment as it is."""
-    wanted = [each for each in REQUIREMENTS if target == "native" or "zig" not in each]
-    pip = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--no-compile"]
-    return [*pip, "--only-binary=:all:", "--target", str(folder), *wanted]
-
-
-def lacks_tools() -> EdwardError:
-    return EdwardError(
-        "the phone's runner is built with Zig, CMake 3 and Ninja, which are not all installed, "
-        f"and pip cannot fetch them.\nInstall the extra that has them: {install_command('phone')}"
-    )
+    """It leaves the user's environment as it is, and runs no package's build script."""
+    pip = [sys.executable, "-P", "-m", "pip", "install", "--disable-pip-version-check"]
+    only = ["--only-binary=:all:", "--no-deps", "--no-compile", "--no-user"]
+    return [*pip, *only, "--target", str(folder), *pinned(target)]
 
 
 def _suits(cmake: str, target: str) -> bool:
     least, too_new = ([3, 24], [4]) if target == "executorch" else ([3, 22], [5])
-    printed = subprocess.run([cmake, "--version"], capture_output=True, text=True).stdout
+    try:
+        printed = subprocess.run([cmake, "--version"], capture_output=True, text=True).stdout
+    except OSError:  # As with pip's script, once its Python is gone.
+        return False
     return least <= sdk.version_of(printed) < too_new
 
 
 def _from_pip(package: str, program: str) -> str | None:
     """Its folder need not be on PATH."""
-    own = (file for each in metadata.distributions(name=package) for file in each.files or ())
+    # Zig changes too much from one series to the next.
+    series = _RELEASES[package].rpartition(".")[0] + "." if package == "ziglang" else ""
+    fit = (each for each in metadata.distributions(name=package) if each.version.startswith(series))
+    own = (file for each in fit for file in each.files or ())
     found = [str(file.locate()) for file in own if file.name in (program, f"{program}.exe")]
     return next(filter(None, map(shutil.which, found)), None)
