@@ -69,9 +69,11 @@ def test_a_stale_runner_is_rebuilt_or_refused(bundle_for, tmp_path, monkeypatch)
 
 def test_a_runner_that_cannot_serve_is_refused(edward, bundle_for, tmp_path):
     (tmp_path / "arm").write_bytes(b"\x7fELF")
+    (tmp_path / "riscv").write_bytes(b"\x7fELF".ljust(18, b"\0") + bytes([243, 0]))
     for arguments, words in {
         ("bench", "--runner", script(tmp_path / "old", ":", "0.0.1")): "not the runner of",
         ("bench", "--runner", tmp_path / "arm"): "cannot start on this machine",
+        ("bench", "--runner", tmp_path / "riscv"): "built for riscv64",
         ("bench", "--runner", tmp_path / "old", "--against", "pytorch"): "Leave out --runner",
         ("bench", "--runner", "python", "--device", "pixel8"): "has no Python",
         ("validate", "--runner", tmp_path): "holds neither",

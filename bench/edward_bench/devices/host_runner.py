@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from edward_bench.devices.runner import (
     RUNNER_TARGETS,
     SOURCES,
     Run,
+    abi_of,
     find_program,
     input_of,
 )
@@ -30,6 +32,7 @@ BUILDS = SOURCES.parents[1] / "build"
 """Where a checkout's `make native-alone` and `make native` put theirs."""
 
 _OR_PYTHON = "or use `runner='python'`"
+_OWN_RUNNER = "Give a `runner` that was built for this machine, or name the phone with `device`."
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ class Host:
         if program is None:
             return None
         program = program.resolve()
+        built_for, here = abi_of(program), abi_of(Path(sys.executable))
+        if built_for and here and built_for != here:  # Linux may start an emulator, unasked.
+            raise EdwardError(f"{program} is built for {built_for}, and not {here}.\n{_OWN_RUNNER}")
         if program.parents[1:2] == (BUILDS.resolve(),):
             self._rebuild(program.parent)
         if _call(program, ["--version"]).split() != [PROGRAM.encode(), __version__.encode()]:
@@ -84,8 +90,7 @@ def _call(program: Path, arguments: Sequence[str], stdin: bytes = b"") -> bytes:
         done = subprocess.run([program, *arguments], input=stdin, capture_output=True)
     except OSError as error:
         raise EdwardError(
-            f"{program} cannot start on this machine: {error.strerror}.\n"
-            "Give a `runner` that was built for it, or name the phone with `device`."
+            f"{program} cannot start on this machine: {error.strerror}.\n{_OWN_RUNNER}"
         ) from error
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")

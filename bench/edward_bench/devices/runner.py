@@ -13,6 +13,8 @@ from edward_runtime.profile import Job
 PROGRAM = "edward-run"
 RUNNER_TARGETS = ("native", "onnx", "executorch")
 
+_ELF_MAGIC = b"\x7fELF"
+_ABIS = {3: "x86", 40: "armeabi-v7a", 62: "x86_64", 183: "arm64-v8a", 243: "riscv64"}
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the sources in the package; a checkout has them beside it.
 SOURCES = _PACKAGE / "cpp" if (_PACKAGE / "cpp").is_dir() else _PACKAGE.parents[1] / "runtimes/cpp"
@@ -31,6 +33,13 @@ def find_program(runner: Path, target: str) -> Path:
         f"{runner} holds neither {PROGRAM} nor {target}/{PROGRAM}.\n"
         "Give a prebuilt runner, or leave out `runner`."
     )
+
+
+def abi_of(binary: Path) -> str | None:
+    with binary.open("rb") as file:
+        header = file.read(20)
+    machine = int.from_bytes(header[18:], "little")
+    return _ABIS.get(machine) if header.startswith(_ELF_MAGIC) else None
 
 
 def lines_of(job: Job) -> list[str]:

@@ -155,7 +155,8 @@ class _Bench:
 
         target, runner = bundle.manifest.target, self.machine.runner
         if not (self.against or runner) and target in RUNNER_TARGETS:
-            progress.note(f"No C++ runner is built for {label}; in a checkout, run `make native`.")
+            make = "make native-alone" if target == "native" else "make native"
+            progress.note(f"No C++ runner is built for {label}; in a checkout, run `{make}`.")
         ours = [] if obstacle else [Subject(label, bundle.bytes, host.worker(job))]
         race = Race(job, ours, references=text.references)
         if self.against:
