@@ -76,6 +76,15 @@ def test_a_download_is_kept_until_the_server_has_another(in_chromium, site, serv
     assert "cannot read" in in_chromium("(source) => failure(Translator.load(source))", source)
 
 
+def test_a_server_that_allows_no_head_is_still_asked(in_chromium, site, page):
+    load = "() => failure(Translator.load('starter.zip'))"
+    assert in_chromium(load) == "no failure"
+    (site / "starter.zip").write_text("another")
+    os.utime(site / "starter.zip", (4e9, 4e9))
+    page.route("**/*.zip", lambda r: r.abort() if r.request.method == "HEAD" else r.continue_())
+    assert in_chromium(load).startswith("damaged")
+
+
 def test_a_damaged_download_is_not_kept(in_chromium, site):
     path = site / "starter.zip"
     whole, before = path.read_bytes(), path.stat().st_mtime

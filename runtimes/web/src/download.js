@@ -63,7 +63,7 @@ export async function obtain({ url, manifestSha256 }, { cache, ...watch }, check
   const key =
     cache && url.protocol.startsWith("http") ? (manifestSha256 ? nameOf(url) : url.href) : "";
   const kept = key ? await recall(key) : undefined;
-  if (kept && (manifestSha256 || (await isCurrent(first, kept.version)))) {
+  if (kept && (manifestSha256 || (await isCurrent(first, kept.version, watch.signal)))) {
     try {
       return await accept(kept.files);
     } catch (error) {
@@ -116,10 +116,22 @@ function fileIn(folder, name) {
   return new URL(name.split("/").map(encodeURIComponent).join("/") + folder.search, folder);
 }
 
-/** Offline, or while the server is down, the copy will do. @param {URL} url @param {string} version */
-async function isCurrent(url, version) {
-  const options = { method: "HEAD", signal: AbortSignal.timeout(ASKING_MS) };
-  const response = await fetch(url, { ...options, cache: "no-store" }).catch(() => undefined);
+/**
+ * Offline, or while the server is down, the copy will do.
+ * @param {URL} url @param {string} version @param {AbortSignal} [signal]
+ */
+async function isCurrent(url, version, signal) {
+  signal?.throwIfAborted();
+  const asking = new AbortController();
+  const stop = () => asking.abort();
+  signal?.addEventListener("abort", stop, { signal: asking.signal });
+  setTimeout(stop, ASKING_MS);
+  const ask = (/** @type {string} */ method) =>
+    fetch(url, { method, signal: asking.signal, cache: "no-store" }).catch(() => undefined);
+  const head = await ask("HEAD");
+  // A signed URL or a CORS rule may allow only a GET, whose body is then dropped.
+  const response = head?.ok ? head : await ask("GET");
+  stop();
   if (!response || response.status > 501) return true;
   return response.ok && version !== "" && version === versionOf(response.headers);
 }
