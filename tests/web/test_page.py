@@ -1,6 +1,7 @@
 """The translator page, driven in Chromium as its visitors drive it."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -120,6 +121,38 @@ def test_detection_finds_the_way_and_says_when_there_is_none(page, url, native):
     assert page.text_content("#status") == "This is English already."
 
 
+def test_quick_keys_neither_turn_the_target_nor_lose_a_swap(page, url, native):
+    visit(page, url)
+    type_on = """([first, whole]) => new Promise((resolve) => {
+      const type = (text) => ((source.value = text), source.dispatchEvent(new Event("input")));
+      const post = Worker.prototype.postMessage;
+      Worker.prototype.postMessage = function (request) {  // The first letters are being detected.
+        Worker.prototype.postMessage = post;
+        this.postMessage(request);
+        resolve(type(whole));
+      };
+      type(first);
+    })"""
+    page.evaluate(type_on, ["Was is", FRENCH])  # By itself, it is English.
+    assert translated(page) == native(FRENCH, "fr-en")
+
+    translated(page, "Ich möchte bitte eine Tasse Kaffee.")
+    page.evaluate("() => { swap.click(); swap.click(); }")
+    translated(page)
+    assert languages(page) == ["German", "English"]
+
+
+def test_a_way_through_english_has_no_bundle_that_it_does_not_need(page, url):
+    page.goto(url + "site.json")
+    ways = """async (bundles) => {
+      const { legsOf, routesBetween } = await import("./routes.js");
+      return routesBetween(legsOf(bundles), "fr", "de").map((way) => way.map((l) => l.bundle.name));
+    }"""
+    known = {"both": ["fr-en", "en-de"], "into": ["fr-en"], "out": ["en-de"]}
+    bundles = [{"name": name, "directions": dict.fromkeys(own)} for name, own in known.items()]
+    assert page.evaluate(ways, bundles) == [["both", "both"], ["into", "out"]]
+
+
 def test_doubts_are_marked_and_text_stays_text(page, url, native):
     visit(page, url)
     page.select_option("#from", "de")
@@ -199,6 +232,8 @@ def test_after_one_visit_it_works_with_the_server_gone(page, several, native):
 
 def test_the_static_site_works_below_a_path_on_plain_http(page, several, native, tmp_path):
     write_site(several, out=tmp_path / "some/site")
+    index = tmp_path / "some/site/site.json"
+    os.utime(index, (1e9, 1e9))  # The older a file, the longer a browser trusts its copy.
     with serving(tmp_path) as server:
         visit(page, server.url + "some/site/")
         assert not page.evaluate("isSecureContext")
@@ -209,3 +244,7 @@ def test_the_static_site_works_below_a_path_on_plain_http(page, several, native,
         page.keyboard.press("ControlOrMeta+A")
         page.keyboard.press("ControlOrMeta+V")
         assert page.input_value("#source") == native(FRENCH, "fr-en")
+
+        index.write_text(index.read_text(encoding="utf-8").replace("Apache-2.0", ""), "utf-8")
+        page.reload()
+        expect(page.locator("#bundles")).to_contain_text("not stated")

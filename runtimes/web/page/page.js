@@ -14,6 +14,9 @@ const target = find("target", HTMLOutputElement);
 
 // Cancelling can cost the worker, with its cache of sentences. So a short call may finish.
 const GRACE_MS = 1000;
+// A text's first letters look like any language. So they change it only after a pause.
+const FIRST_LETTERS = 20;
+const PAUSE_MS = 700;
 
 /** @type {Leg[]} */
 let legs = [];
@@ -23,6 +26,8 @@ let route = [];
 let working;
 /** @type {{abort: AbortController, isStale: boolean} | undefined} */
 let running;
+/** Settles once the translation has caught up with the controls. */
+let caughtUp = Promise.resolve();
 /** Whether the target gives way to a text that is already in its language. */
 let mayTurn = true;
 
@@ -58,6 +63,11 @@ async function translator(signal) {
 async function sourceLanguage(text, signal) {
   const detects = !from.value && text.trim();
   const detected = detects && (await (await translator(signal)).detect(text, { signal }));
+  if (detected && text.length < FIRST_LETTERS && !nearest(detected, [route[0].from])) {
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    if (running?.isStale) running.abort.abort();
+    signal.throwIfAborted();
+  }
   from.options[0].text = detected ? `${nameOf(detected)} (auto)` : "Auto-detect";
   if (from.value) return from.value;
   const sources = [route[0].from, ...languagesIn(from)];
@@ -101,11 +111,13 @@ async function translate(text, signal) {
 }
 
 /** One call at a time: keys that come during it are served together by the next. */
-async function refresh() {
-  if (running) {
-    const { abort } = Object.assign(running, { isStale: true });
-    return void setTimeout(() => abort.abort(), GRACE_MS);
-  }
+function refresh() {
+  if (!running) return (caughtUp = catchUp());
+  const { abort } = Object.assign(running, { isStale: true });
+  setTimeout(() => abort.abort(), GRACE_MS);
+}
+
+async function catchUp() {
   target.setAttribute("aria-busy", "true");
   do {
     running = { abort: new AbortController(), isStale: false };
@@ -130,7 +142,9 @@ function chooseTarget() {
 }
 
 function swapLanguages() {
-  const [one, other] = [route[route.length - 1].to, route[0].from];
+  // The route lags behind the controls while a call runs, and where there is none.
+  const other = from.value || route[0].from;
+  const one = nearest(other, [to.value]) ? route[route.length - 1].to : to.value;
   const [newFrom, newTo] = [nearest(one, languagesIn(from)), nearest(other, languagesIn(to))];
   if (!newFrom || !newTo || !routesBetween(legs, newFrom, newTo).length) {
     return say(noModel(one, other), true);
@@ -160,15 +174,16 @@ async function measureLeg(leg) {
 }
 
 async function measureRoute() {
-  const [controls, way, label] = [find("translator", HTMLElement), route, timing.textContent];
+  const [controls, label] = [find("translator", HTMLElement), timing.textContent];
   if (controls.inert) return;
   controls.inert = model.disabled = true; // Translating meanwhile would slow it down.
   timing.textContent = "Measuring…";
   try {
+    await caughtUp;
     const profiles = [];
-    for (const leg of way) profiles.push(await measureLeg(leg));
+    for (const leg of route) profiles.push(await measureLeg(leg));
     const results = profiles.flatMap((profile) => profile.results);
-    const cards = way.map((leg, at) => views.timingCard(leg, results[at]));
+    const cards = route.map((leg, at) => views.timingCard(leg, results[at]));
     find("timings", HTMLElement).replaceChildren(...cards);
     const save = find("save", HTMLAnchorElement);
     URL.revokeObjectURL(save.href);
@@ -182,7 +197,8 @@ async function measureRoute() {
 }
 
 async function start() {
-  legs = legsOf((await (await fetch("site.json")).json()).bundles);
+  // Unless a server says otherwise, a browser would go on using the old list, even on a reload.
+  legs = legsOf((await (await fetch("site.json", { cache: "no-cache" })).json()).bundles);
   from.append(new Option("Auto-detect", ""), ...views.optionsFor(legs.map((leg) => leg.from)));
   to.append(...views.optionsFor(legs.map((leg) => leg.to)));
   const first = legs.find((leg) => nearest(navigator.language, [leg.to])) ?? legs[0];

@@ -44,8 +44,16 @@ export function routesBetween(legs, from, to) {
   if (direct.length || baseOf(from) === baseOf(to)) return direct.map((leg) => [leg]);
   const into = legs.filter((leg) => leg.from === from && baseOf(leg.to) === "en");
   const outOf = legs.filter((leg) => baseOf(leg.from) === "en" && leg.to === to);
-  return into.flatMap((first) => outOf.map((second) => [first, second]));
+  return into.flatMap((first) => outOf.map((second) => [first, second])).filter(needsAll);
 }
+
+/** Of two bundles with the same leg, the library might not use the one shown. @param {Leg[]} route */
+const needsAll = (route) =>
+  route.every((leg) =>
+    bundlesOf(route).every(
+      (bundle) => bundle === leg.bundle || !(leg.direction in bundle.directions),
+    ),
+  );
 
 /** @param {Leg[]} route */
 export const bundlesOf = (route) => [...new Set(route.map((leg) => leg.bundle))];

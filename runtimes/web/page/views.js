@@ -1,6 +1,6 @@
 /** What the page shows. Nothing here parses markup, so all text stays text. */
 
-const DOUBTFUL = 0.5;
+const DOUBTFUL = 0.3; // See docs/text.md#confidence.
 const names = new Intl.DisplayNames(["en"], { type: "language" });
 
 /** @param {string} language */
@@ -64,7 +64,7 @@ export function markedText({ text, sentences }) {
   for (const { target, confidence } of sentences) {
     if (confidence >= DOUBTFUL) continue;
     const mark = element("mark", text.slice(...target));
-    mark.title = `Confidence: ${Math.floor(100 * confidence)}%`;
+    mark.title = `Confidence: ${confidence.toFixed(2)}`;
     shown.append(text.slice(at, target[0]), mark);
     at = target[1];
   }
@@ -92,7 +92,11 @@ export function bundleCard(leg) {
   return element(
     "div",
     heading(leg),
-    facts({ Size: `${megabytes(bytes)}, ${precision}`, Licence: licence, ...quality }),
+    facts({
+      Size: `${megabytes(bytes)}, ${precision}`,
+      Licence: licence || "not stated",
+      ...quality,
+    }),
     ...notes.map((note) => element("p", note)),
   );
 }
