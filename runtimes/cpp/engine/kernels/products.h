@@ -169,22 +169,10 @@ void multiply_rows(const Product &product, size_t first_row, size_t rows, size_t
     }
 }
 
-// WebAssembly has no prefetch. Memory serves a panel sooner in order than in a tile's strides.
-EDWARD_INLINE void fetch_panel([[maybe_unused]] const Matrix &matrix,
-                               [[maybe_unused]] size_t panel) {
-#if defined(__wasm__)
-    const size_t size = kPanel * matrix.depth(), line = Tile<1>::kLine / sizeof(uint32_t);
-    const volatile uint32_t *words = matrix.words + panel * size;
-    EDWARD_PRAGMA(GCC unroll 4)
-    for (size_t at = 0; at < size; at += line) (void)words[at];
-#endif
-}
-
 // A panel is read from memory once, and serves all the rows from the cache.
 void multiply(const Product &product, size_t first_panel, size_t end_panel) {
     const size_t rows = product.input.rows, height = parts(rows, parts(rows, kTileRows));
     for (size_t panel = first_panel; panel < end_panel; ++panel) {
-        if (rows > kTileRows) fetch_panel(product.matrix, panel);
         for (size_t row = 0; row < rows; row += height) {
             multiply_rows(product, row, std::min(height, rows - row), panel);
         }

@@ -8,11 +8,7 @@ namespace edward {
 namespace {
 
 // A thread's share of a batch's caches and logits. More would be faster, but a phone needs the room.
-#if defined(__wasm__)
-constexpr size_t kBatchBytes = 10 << 20;  // Little, beside what a browser takes.
-#else
 constexpr size_t kBatchBytes = 5 << 20;
-#endif
 
 // The engine's errors, as those of the bundle.
 class Guard {
