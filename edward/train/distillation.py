@@ -80,7 +80,8 @@ class Lesson:
 
     def corpora(self, config: Config, progress: Progress) -> list[Corpus]:
         """People's pairs and the teacher's, each cleaned by its own statistics."""
-        name, direction, real, found = self.text.name, self.direction, self._real, []
+        name, direction, found = self.text.name, self.direction, []
+        real = self._real and cleaned(self._real, config.clean, progress)
         splits: dict[str | None, Split] = {}
         if real:
             # The student is validated on real translations wherever there are some.
@@ -93,7 +94,7 @@ class Lesson:
             found.append(cleaned(Corpus(name, splits | train), rules, progress))
             splits = {"valid": _OneWay(direction, lambda: iter(()))}
         if real and (config.train.references or not self.translated):
-            read = partial(cleaned(real, config.clean, progress).training_pairs, "train", direction)
+            read = partial(real.training_pairs, "train", direction)
             found.insert(0, Corpus(name, splits | {"train": _OneWay(direction, read, counts=True)}))
         return found
 

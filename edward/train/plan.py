@@ -149,7 +149,7 @@ def _rehearsing(plan: Plan, parent: Checkpoint, run: Generation, progress: Progr
         return plan
     texts = {}
     for location in request.rehearse or texts_left_of(parent, request.layout):
-        found = identity(open_text(location, request.layout, (), progress), plan.directions)
+        found = _identity(location, plan, progress)
         # A direction that the run leaves aside has to be rehearsed, even on the run's own corpus.
         if request.rehearse or not trains_all or found.sha256 not in own:
             texts[location] = found
@@ -161,6 +161,10 @@ def _rehearsing(plan: Plan, parent: Checkpoint, run: Generation, progress: Progr
         generation=structs.replace(run, rehearsed=tuple(texts.values())),
         rehearsed_model=request.init,
     )
+
+
+def _identity(location: str | Path, plan: Plan, progress: Progress) -> Source:
+    return identity(open_text(location, plan.request.layout, (), progress), plan.directions)
 
 
 def _new_config(base: Settings, request: Request, parent: Checkpoint | None) -> Config:
@@ -198,6 +202,8 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
     trains = (state.config.train, config.train)
     cooling = any(train.cooldown_steps and train.cooldown_start < state.step for train in trains)
     free = _BOOKKEEPING if cooling else _BOOKKEEPING | _COOLDOWN
+    if state.rehearsed_model:
+        free = free | {"train.rehearsal"}
     if changed := _differences(stored, settings_of(config), free):
         raise cannot_resume(out, changed)
     asked = {tuple(matching_directions(d, state.directions)) for d in request.directions}
@@ -215,6 +221,13 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
         rehearse=request.rehearse or state.rehearsed_texts,
     )
     plan = _plan(request, config, _open(request, config, parent, out, progress), parent, progress)
+    if state.rehearsed_model and not config.train.rehearsal:
+        return replace(plan, request=replace(request, rehearse=()))
+    recorded = {text.sha256 for run in parent.description.lineage[-1:] for text in run.rehearsed}
+    if (state.rehearsed_model or request.rehearse) and recorded != {
+        _identity(location, plan, progress).sha256 for location in request.rehearse
+    }:
+        raise cannot_resume(out, "the text to rehearse is not what it was")
     return replace(
         plan, rehearsed_model=state.rehearsed_model and (request.init or state.rehearsed_model)
     )

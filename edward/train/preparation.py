@@ -126,7 +126,11 @@ def _rehearsal(plan: Plan, text: TrainingText, state: RunState, out: Path) -> Re
     if not parent and is_checkpoint(STARTER if place == "starter" else Path(place)):
         parent = load_checkpoint(place)
     if not parent or parent.sha256 != state.init_sha256:
-        raise cannot_resume(out, f"it rehearses {place}, which has changed or moved from there")
+        raise EdwardError(
+            f"{out} rehearses {place}, which has changed or moved from there.\n"
+            "Name its new place with `init`, or go on without it: "
+            "`settings={'train.rehearsal': 0}`."
+        )
     texts = [open_text(one, plan.request.layout, (), SILENT) for one in plan.request.rehearse]
     # On the run's own sentences, the parent would contradict what an old direction is to learn.
     own = text if {*parent.directions}.isdisjoint(text.directions) else None

@@ -1,6 +1,7 @@
 """What a run reads: corpora, and for a teacher or a rehearsal also files in one language."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +55,8 @@ def identity(text: Text, directions: Sequence[str]) -> Source:
     for row in _rows(text, directions):
         digest.update(("\t".join(row) + "\n").encode(errors="replace"))
         size += 1
-    return Source(Path(text.name).resolve().name, size, digest.hexdigest())
+    named = Path(os.path.abspath(text.name))  # noqa: PTH100 - a link's target may be private.
+    return Source(named.name, size, digest.hexdigest())
 
 
 def _rows(text: Text, directions: Sequence[str]) -> Iterator[Sequence[str]]:

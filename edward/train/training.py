@@ -14,6 +14,7 @@ from edward.lists import listed, locations
 from edward.progress import SILENT, Progress
 from edward.store.atomic import check_replaceable, locked
 from edward.store.locations import RUNS, is_checkpoint, newest_run
+from edward.train.distillation import pairs_folder
 from edward.train.plan import Request, plan_new, plan_resumed
 from edward.train.preparation import prepare_loop
 from edward.train.run_folder import RunState, Score, Validation, own_files, read_state
@@ -94,6 +95,11 @@ def train(
             held.enter_context(locked(folder))
 
         state = processes.once(lambda: _state_to_resume(folder, resume, overwrite, progress))
+        if teachers and pairs_folder(folder).exists() and not (resume or overwrite):
+            raise EdwardError(
+                f"{pairs_folder(folder)} exists, and this run would save its pairs there.\n"
+                "Replace them with `overwrite`, or choose another `out`."
+            )
         if state:
             plan = plan_resumed(request, folder, state, progress)
         elif resume and not corpora:

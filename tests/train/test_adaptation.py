@@ -16,6 +16,7 @@ from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint, read_lexicons
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train import train
+from edward.train.extension import extended_vocabulary
 from edward.train.plan import Request, plan_new
 from edward.train.rehearsal import Rehearsal
 from edward.train.run_folder import mean_bleu, read_state_tensors
@@ -93,6 +94,15 @@ def test_each_side_of_a_split_vocabulary_grows_by_its_own_language(toy_corpus, f
     assert "▁quatre" in child.vocabulary.source.pieces()
 
 
+def test_a_language_with_more_letters_than_its_share_of_pieces_is_added(orphan, tmp_path):
+    letters = [chr(0x4E00 + number) for number in range(900)]
+    rows = (f"{letter}{letters[at - 1]}\tword {at}" for at, letter in enumerate(letters))
+    (tmp_path / "many.tsv").write_text("\n".join(["zh\ten", *rows]), encoding="utf-8")
+    plan = planned([tmp_path / "many.tsv"], orphan)
+    grown = extended_vocabulary(plan.parent, plan.directions, plan.uncleaned, ENGLISH)
+    assert len(set(letters) & set(grown.pieces())) > 850
+
+
 def test_only_a_corpus_without_a_known_direction_adds_its_own(toy_corpus, french, orphan, tmp_path):
     three = shutil.copytree(toy_corpus, tmp_path / "three", ignore=shutil.ignore_patterns("test.*"))
     shutil.copytree(french, three, dirs_exist_ok=True)
@@ -152,9 +162,12 @@ def test_a_rehearsing_run_resumes_bit_for_bit_beside_its_parent(french, orphan, 
     parent.rename(tmp_path / "moved")
     with pytest.raises(EdwardError, match="changed or moved"):
         train(resume=True, steps=3, out=broken)
+    with pytest.raises(EdwardError, match="text to rehearse is not what it was"):
+        train(resume=True, rehearse=[french], steps=3, out=broken)
     result = train(resume=True, init=tmp_path / "moved", steps=3, out=broken)
     torch.testing.assert_close(*map(read_state_tensors, (unbroken, broken)), atol=0, rtol=0)
     assert mean_bleu(result.before.retained) > 50
+    assert train(resume=True, settings={"train.rehearsal": 0}, steps=4, out=unbroken).steps == 4
 
 
 def test_a_corpus_s_pairs_are_drawn_by_its_weight(tmp_path):

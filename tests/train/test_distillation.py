@@ -48,6 +48,8 @@ def test_a_student_learns_both_directions_from_text_in_one_language(
         assert list(open_corpus(f"student-pairs/{direction}").pairs("train", direction)) == pairs
     again = edward("train", "student-pairs/en-de", *command[2:], "--out=student", "--overwrite")
     assert again.status == 2 and "would be replaced" in again.err
+    shutil.rmtree("student")
+    assert "student-pairs exists" in edward(*command, "--out=student").err
 
 
 def test_each_direction_takes_its_first_teacher_or_else_the_corpus(bundle_for, tmp_path):
