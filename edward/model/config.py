@@ -52,6 +52,8 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     narrowing: Literal["psi", "repair", "none"] = "psi"
     """What makes up for the hidden units that a width leaves out: the factor ψ, a learned
     correction of the output weights for each of the narrower widths, or nothing."""
+    expert_gain: Annotated[float, Meta(gt=0)] = 1.0
+    """A factor on every expert's output. Below 1, it slows the learning of the output weights."""
     decoder: Literal["attention", "ssru"] = "attention"
     """How the decoder sees its earlier tokens: by attention, or through one vector a layer."""
     activation: Activation = "silu"
@@ -139,7 +141,8 @@ class ModelConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         if narrowest == widest and self.narrowing == "repair":
             raise EdwardError(
                 f"this model has only its full width, {widest}, and not {width}.\n"
-                "Import it with `calibrate_on=CORPUS` to get narrower ones."
+                "For narrower ones, import it with `calibrate_on=CORPUS`, or train one with more "
+                "model.widths."
             )
         fact = (
             f"below this model's narrowest trained width, {narrowest}, where quality collapses"

@@ -86,6 +86,8 @@ class Experts(nn.Module):
             down = self._repaired(width)
         else:
             down = self.down[:, :width]
+        if config.expert_gain != 1:
+            down = down * config.expert_gain
         return Units(config.activation, self.up[:, :width], down, gate, up_bias)
 
     def _repaired(self, width: int) -> Tensor:

@@ -23,7 +23,8 @@ configs = st.builds(
     lambda router, **fields: structs.replace(SMALL, **router, **fields),
     st.sampled_from(ROUTERS),
     shared=st.sampled_from(["direction", "common", "none"]),
-    narrowing=st.sampled_from(["psi", "none"]),
+    narrowing=st.sampled_from(["psi", "repair", "none"]),
+    expert_gain=st.sampled_from([1.0, 0.3]),
     biases=st.booleans(),
 )
 dials = st.builds(
@@ -104,6 +105,15 @@ def test_only_the_direction_aware_expert_tells_directions_apart():
 def test_without_psi_a_width_is_a_plain_slice():
     experts = Experts(1, structs.replace(SMALL, narrowing="none"))
     assert torch.equal(experts.cut(4).down, experts.down[:, :4])
+
+
+@given(config=configs)
+def test_the_gain_scales_the_output_weights_of_every_width(config):
+    quiet = scrambled(Experts(2, structs.replace(config, expert_gain=0.25)))
+    plain = Experts(2, structs.replace(config, expert_gain=1.0))
+    plain.load_state_dict(quiet.state_dict())
+    for width in range(config.widths[0], config.widths[-1] + 1):
+        assert torch.equal(4 * quiet.cut(width).down, plain.cut(width).down)
 
 
 @given(config=configs, cap=st.integers(1, 4))

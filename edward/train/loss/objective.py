@@ -30,7 +30,9 @@ class Loss:
 def draw_widths(model: ModelConfig, config: TrainConfig, random: np.random.Generator) -> list[int]:
     """The width of each pass of a step. The wider comes first: it is the one that may teach."""
     *narrower, widest = model.widths
-    if config.only_repairs:
+    if config.only_repairs or config.pairing == "teach":
+        if not narrower:
+            return [widest]
         # The narrower a width, the more it has to learn.
         need_w = widest / np.array(narrower) - 1
         return [widest, int(random.choice(narrower, p=need_w / need_w.sum()))]

@@ -49,9 +49,9 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     label_smoothing: Share = 0.1
     consistency: NonNegative = 1.0
     """λ, the weight of the symmetric KL between the two passes."""
-    pairing: Literal["dual", "single", "rdrop", "distil", "anchor"] = "dual"
+    pairing: Literal["dual", "single", "rdrop", "distil", "anchor", "teach"] = "dual"
     """A step's passes: two drawn widths; one; one width twice; two of which the wider only
-    teaches; or the widest and a drawn one."""
+    teaches; the widest and a drawn one; or the widest, which only teaches, and a narrower one."""
     exit_weight: NonNegative = 0.1
     """With model.depths, the weight of the shallower exits' mean loss beside the full model's."""
     exit_distillation: Share = 0.5

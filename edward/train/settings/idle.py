@@ -34,6 +34,11 @@ def _idle(config: Config, strategy: type[Strategy]) -> Iterator[tuple[tuple[str,
     if not train.only_repairs:
         if train.pairing == "single":
             yield ("train.consistency",), "train.pairing is single"
+        elif train.pairing == "teach" and len(model.widths) == 1:
+            yield (
+                ("train.pairing", "train.consistency"),
+                "model.widths has no narrower one to teach",
+            )
         elif not model.dropout and (train.pairing == "rdrop" or len(model.widths) == 1):
             reason = "without model.dropout, two passes at one width run as one"
             yield ("train.pairing", "train.consistency"), reason
