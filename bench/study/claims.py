@@ -83,6 +83,16 @@ EDWARD = (
     _beats("Dual consistency beats anchoring to the widest", "edward", "anchor"),
 )
 
+AIMS = (
+    Claim("XL beats S by 1.5", lambda f: f.at("ours", XL) - f.at("ours", S), 1.5),
+    Claim("XL beats S", lambda f: f.at("ours", XL) - f.at("ours", S)),
+    Claim("XL is no worse than top-2", lambda f: f.at("ours", XL) - f.mean("gshard"), _TOLERANCE),
+    Claim("S is no worse than Base", lambda f: f.at("ours", S) - f.mean("base"), _TOLERANCE),
+    _beats("XL beats the paper's recipe", "ours", "edward", XL),
+    _beats("S beats the paper's recipe", "ours", "edward", S),
+)
+"""What we ask of our own recipe, in width.toml."""
+
 COMPANIONS = (
     Claim(
         "Three of four experts do no harm",

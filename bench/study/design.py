@@ -17,6 +17,7 @@ from edward_runtime.bundle.documents import read_small_file
 from edward_runtime.errors import EdwardError
 
 STUDY = Path(__file__).parent / "study.toml"
+WIDTH = STUDY.with_name("width.toml")
 Split = Literal["test", "valid"]
 
 _COOLDOWN_SHARE = 0.4

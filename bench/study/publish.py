@@ -8,7 +8,7 @@ from edward.cli.main import main
 from edward.cli.options import argument, option
 from study.claims import COMPANIONS, EDWARD
 from study.comparisons import Findings
-from study.design import STUDY, read_design
+from study.design import STUDY, WIDTH, read_design
 from study.plots import write_plots
 from study.results import RESULTS, read_scores
 from study.tables import claims_table, tables
@@ -18,8 +18,12 @@ _TABLE = re.compile(r"(<!-- table: (\w+) (\w+) -->\n\n)(?:\|.*\n)*")
 
 
 def committed() -> dict[str, Findings]:
-    design = read_design()
-    return {file.stem: Findings(design, read_scores(file)) for file in RESULTS.glob("*.jsonl")}
+    return {
+        file.stem: Findings(
+            read_design(WIDTH if file.stem == "width" else STUDY), read_scores(file)
+        )
+        for file in RESULTS.glob("*.jsonl")
+    }
 
 
 def renewed(page: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from edward.cli.tables import table
-from study.claims import COMPANIONS, EDWARD, RESOURCES, XL, Claim, S
+from study.claims import AIMS, COMPANIONS, EDWARD, RESOURCES, XL, Claim, S
 from study.comparisons import Findings, Mean, NotMeasured
 from study.design import Trial
 
@@ -26,6 +26,7 @@ def tables(f: Findings) -> dict[str, str]:
     return {
         "claims": claims_table(EDWARD, f),
         "companions": claims_table(COMPANIONS, f),
+        "aims": claims_table(AIMS, f),
         "baselines": _baselines(f),
         "ablations": _ablations(f),
         "depth": _depth(f),
@@ -58,7 +59,7 @@ def claims_table(claims: Sequence[Claim], *studies: Findings) -> str:
                 found = claim.difference(f)
                 answers.append([f"{f.scores[0].steps:,}", found, bar, claim.verdict(found)])
         rows += [["" if again else claim.text, *answer] for again, answer in enumerate(answers)]
-    header = ["The paper's claim", "Steps", "Our difference, BLEU", "Bar", "Verdict"]
+    header = ["Claim", "Steps", "Our difference, BLEU", "Bar", "Verdict"]
     return _markdown(header, rows)
 
 
@@ -78,7 +79,7 @@ def _baselines(f: Findings) -> str:
         )
 
     rows = [(model, f.widths(model)[0]) for model in f.designed(*BASELINES)]
-    rows += [("edward", width) for width in f.scored_widths("edward")]
+    rows += [(model, width) for model in ("edward", "ours") for width in f.scored_widths(model)]
     header = ["Model", "Width", "Active parameters", "Active experts", "Seeds", "BLEU"]
     header += [*("Against Base" for _ in f.designed("base")), "chrF", "Perplexity"]
     return _table(header, (partial(row, *each) for each in rows))
@@ -122,7 +123,7 @@ def _depth(f: Findings) -> str:
 
 
 def _capped(f: Findings, *models: str) -> list[tuple[str, Trial]]:
-    return [(m, trial) for m in models for trial in f.design.models[m].trials if trial.cap]
+    return [(m, one) for m in f.designed(*models) for one in f.design.models[m].trials if one.cap]
 
 
 def _under(f: Findings, model: str, trial: Trial, *languages: str) -> Mean:
@@ -175,7 +176,8 @@ def _layers(f: Findings) -> str:
     def row(model: str, trial: Trial) -> Row:
         return trial.alpha, *(f"×{one:.2f}" for one in _under(f, model, trial).of("overshoot"))
 
-    return _table(["α", *f.layers("tatoeba")], (partial(row, *e) for e in _capped(f, "tatoeba")))
+    layers = [layer for model in f.designed("tatoeba") for layer in f.layers(model)]
+    return _table(["α", *layers], (partial(row, *e) for e in _capped(f, "tatoeba")))
 
 
 def _roster(f: Findings) -> str:
