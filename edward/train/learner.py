@@ -185,4 +185,6 @@ def _optimizers(model: Transformer, config: TrainConfig, lanes: Map) -> list[tor
     device = model.embedding.tokens.device.type
     xla = device == "xla"
     adamw = torch.optim.AdamW(groups, rate, betas=(0.9, 0.98), fused=not xla, capturable=xla)
-    return [adamw, Muon(matrices, rate, decay, device != "cpu", lanes)] if muon else [adamw]
+    if not muon:
+        return [adamw]
+    return [adamw, Muon(matrices, rate, decay, device != "cpu", lanes, config.even_units)]

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from edward.train.strategies.lanes import Map
@@ -19,13 +20,22 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
-    """With `stacked`, it takes all matrices of one shape at once, which suits an accelerator."""
+    """With `stacked`, it takes all matrices of one shape at once, which suits an accelerator.
+
+    With `even_units`, each hidden unit of a bank of experts counts alike in its matrix's step.
+    """
 
     def __init__(
-        self, matrices: list[Tensor], lr: float, decay: float, stacked: bool, lanes: Map = map
+        self,
+        matrices: list[Tensor],
+        lr: float,
+        decay: float,
+        stacked: bool,
+        lanes: Map = map,
+        even_units: bool = False,
     ) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": decay})
-        self._stacked, self._map = stacked, lanes
+        self._stacked, self._map, self._even_units = stacked, lanes, even_units
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -46,7 +56,10 @@ class Muon(torch.optim.Optimizer):
         gradients = [weight.grad for weight in weights if weight.grad is not None]
         momenta = [self.state[weight]["momentum"] for weight in weights]
         torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
-        return torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+        ahead = torch._foreach_lerp(gradients, momenta, _MOMENTUM)
+        if self._even_units and weights[0].ndim == 3:
+            return [F.normalize(gradient_ewd, dim=-1) for gradient_ewd in ahead]
+        return ahead
 
     def _stacks(self, weights: Iterable[Tensor]) -> list[list[Tensor]]:
         stacks = defaultdict(list)

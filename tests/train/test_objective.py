@@ -15,7 +15,7 @@ from edward.model.transformer import Transformer
 from edward.train.learner import learning_rate
 from edward.train.loss.objective import draw_widths, objective, routing_loss
 from edward.train.loss.prediction import prediction_loss
-from edward.train.muon import orthogonalise
+from edward.train.muon import Muon, orthogonalise
 from edward.train.settings.config import TrainConfig
 
 
@@ -31,7 +31,7 @@ def plain_loss(state_xptd, embedding_vd, bias_v, label_t, weight_t, config):
     *exits, full = F.linear(state_xptd, embedding_vd, bias_v).log_softmax(-1)
     if len(full) == 1:
         divergence = torch.zeros((), dtype=full.dtype)
-    elif config.pairing in ("distil", "teach"):
+    elif config.pairing == "distil":
         divergence = kl(full[0].detach(), full[1])
     else:
         divergence = (kl(full[0], full[1]) + kl(full[1], full[0])) / 2
@@ -48,7 +48,7 @@ def plain_loss(state_xptd, embedding_vd, bias_v, label_t, weight_t, config):
         TrainConfig,
         label_smoothing=st.sampled_from([0.1, 0]),
         consistency=st.sampled_from([1, 0, 5]),
-        pairing=st.sampled_from(["dual", "distil", "teach"]),
+        pairing=st.sampled_from(["dual", "distil"]),
         exit_weight=st.sampled_from([0.3, 1]),
         exit_distillation=st.sampled_from([0.25, 0, 1]),
     ),
@@ -117,7 +117,7 @@ def test_an_exit_trains_the_layers_below_it_and_leaves_those_above_alone():
         ("rdrop", 0.1, {(1, 1), (2, 2), (4, 4)}),
         ("distil", 0.1, {(a, b) for a, b in product((1, 2, 4), repeat=2) if a >= b}),
         ("anchor", 0.1, {(4, 1), (4, 2), (4, 4)}),
-        ("teach", 0.1, {(4, 1), (4, 2)}),
+        ("sandwich", 0.1, {(4, 1), (4, 2)}),
     ],
 )
 def test_each_pairing_draws_its_own_widths(pairing, dropout, expected):
@@ -152,3 +152,14 @@ def test_muon_evens_out_singular_values_and_keeps_the_direction(shape):
     step = orthogonalise(gradient)
     assert ((torch.linalg.svdvals(step) - 1).abs() < 0.35).all()
     assert F.cosine_similarity(step.flatten(), gradient.flatten(), dim=0) > 0.9
+
+
+@pytest.mark.parametrize("even_units", [False, True])
+def test_even_units_give_a_unit_with_a_faint_gradient_its_share_of_the_step(even_units):
+    torch.manual_seed(0)
+    weight_ewd = torch.zeros(2, 64, 8, requires_grad=True)
+    weight_ewd.grad = torch.randn(2, 64, 8)
+    weight_ewd.grad[:, 32:] /= 10
+    Muon([weight_ewd], 0.1, 0.0, stacked=False, even_units=even_units).step()
+    share = (weight_ewd[:, 32:].norm() / weight_ewd[:, :32].norm()).item()
+    assert share == pytest.approx(1 if even_units else 0.1, rel=0.25)

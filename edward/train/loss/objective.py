@@ -30,7 +30,7 @@ class Loss:
 def draw_widths(model: ModelConfig, config: TrainConfig, random: np.random.Generator) -> list[int]:
     """The width of each pass of a step. The wider comes first: it is the one that may teach."""
     *narrower, widest = model.widths
-    if config.only_repairs or config.pairing == "teach":
+    if config.only_repairs or config.pairing == "sandwich":
         if not narrower:
             return [widest]
         # The narrower a width, the more it has to learn.

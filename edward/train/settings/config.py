@@ -25,6 +25,8 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     optimizer: Literal["adamw", "muon"] = "adamw"
     """With muon, the layers' matrices take orthogonalised steps; the rest stays with AdamW."""
+    even_units: bool = False
+    """With muon, a hidden unit that few widths use takes as long a step as one that all use."""
     learning_rate: Annotated[float, Meta(gt=0)] = 7e-4
     warmup_steps: Positive = 4000
     schedule: Literal["inverse_sqrt", "constant"] = "inverse_sqrt"
@@ -49,9 +51,9 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     label_smoothing: Share = 0.1
     consistency: NonNegative = 1.0
     """λ, the weight of the symmetric KL between the two passes."""
-    pairing: Literal["dual", "single", "rdrop", "distil", "anchor", "teach"] = "dual"
+    pairing: Literal["dual", "single", "rdrop", "distil", "anchor", "sandwich"] = "dual"
     """A step's passes: two drawn widths; one; one width twice; two of which the wider only
-    teaches; the widest and a drawn one; or the widest, which only teaches, and a narrower one."""
+    teaches; the widest and a drawn one; or the widest and a narrower, mostly the narrowest."""
     exit_weight: NonNegative = 0.1
     """With model.depths, the weight of the shallower exits' mean loss beside the full model's."""
     exit_distillation: Share = 0.5

@@ -34,10 +34,10 @@ def _idle(config: Config, strategy: type[Strategy]) -> Iterator[tuple[tuple[str,
     if not train.only_repairs:
         if train.pairing == "single":
             yield ("train.consistency",), "train.pairing is single"
-        elif train.pairing == "teach" and len(model.widths) == 1:
+        elif train.pairing == "sandwich" and len(model.widths) == 1:
             yield (
                 ("train.pairing", "train.consistency"),
-                "model.widths has no narrower one to teach",
+                "model.widths has only one",
             )
         elif not model.dropout and (train.pairing == "rdrop" or len(model.widths) == 1):
             reason = "without model.dropout, two passes at one width run as one"
@@ -45,6 +45,8 @@ def _idle(config: Config, strategy: type[Strategy]) -> Iterator[tuple[tuple[str,
 
     if train.only_repairs:
         yield ("train.rehearsal",), "train.only_repairs leaves the full width as it is"
+    if train.optimizer != "muon":
+        yield ("train.even_units",), "AdamW gives every unit steps of one size by itself"
     if train.cooldown_start and not train.cooldown_steps:
         yield ("train.cooldown_start",), "train.cooldown_steps is 0"
     if train.cuda_graphs and strategy is not CudaGraphs:
