@@ -51,4 +51,4 @@ class WidthNorms(Command):
 
 
 if __name__ == "__main__":
-    sys.exit(main(None, "bench/scripts/width_norms.py", [WidthNorms]))
+    sys.exit(main(None, "width_norms.py", [WidthNorms]))
