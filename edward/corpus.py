@@ -74,6 +74,11 @@ def corpus(
         check_json_lines(path, "output", inputs)
     if dropped is not None:
         check_json_lines(Path(dropped), "dropped", [*inputs, *outputs.values()])
+    if opened.named_as:
+        progress.note(
+            f"{opened.name} is named as a {opened.named_as} set, so it is not cleaned. "
+            "Rename it if it is text to train on."
+        )
 
     preview, splits = list[Pair](), Counter[str]()
     with ExitStack() as stack:

@@ -28,8 +28,8 @@ from edward_runtime.errors import EdwardError
 KINDS = ["copy", "wrong_language", "mojibake", "numbers", "misaligned"]
 
 
-def faults_of(read: Callable[[], Iterator[Pair]], language: str) -> bytearray:
-    return find_faults(Rows("it", (language, "en"), read, "line"), ALL_RULES, SILENT)
+def faults_of(read: Callable[[], Iterator[Pair]], language: str) -> bytes:
+    return find_faults(Rows("it", (language, "en"), read, "line"), ALL_RULES, SILENT).faults
 
 
 def spoilers(pairs: list[Pair], foreign: list[str]) -> dict[str, Callable[[Pair], Pair]]:

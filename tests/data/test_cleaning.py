@@ -107,7 +107,11 @@ def test_faults_are_found_once_for_each_text(edward, aligned, monkeypatch):
     pairs = [*GOOD[:20], *[FAULTY["numbers"]] * 30]
     first = edward("corpus", aligned(pairs))
     assert "60% of" in first.err and edward("corpus", aligned(pairs)) == first
-    assert len(searches) == 1
+    moved = edward("corpus", aligned(pairs, name="moved").name)
+    assert "moved: 60% of" in moved.err and len(searches) == 1
+    with monkeypatch.context() as upgraded:
+        upgraded.setattr(findings.ftfy, "__version__", "0")
+        assert edward("corpus", aligned(pairs)) == first and len(searches) == 2
     for file in (cache_folder() / "cleaning").iterdir():
         file.write_bytes(file.read_bytes()[:-1])
     assert edward("corpus", aligned(pairs)) == first
@@ -129,6 +133,12 @@ def test_a_side_that_the_detector_cannot_place_is_not_judged(language, edward, a
     run = edward("corpus", aligned(GOOD, (language, "en")), "--json")
     assert run.json["dropped"] == {}
     assert ("does not look like nl" in run.err) == (language == "nl")
+
+
+def test_terms_are_judged_neither_by_their_latin_nor_by_their_length(aligned):
+    assert corpus(Path(__file__).with_name("medical_terms.tsv")).dropped == {}
+    french = [("Nous avons faim.", "We are hungry."), ("Fermer toutes les fenêtres", "Close all")]
+    assert corpus(aligned([*GOOD[:30], *french])).dropped == {"wrong_language": 2}
 
 
 def test_varieties_of_one_language_may_be_copies(aligned):
@@ -225,9 +235,10 @@ def test_scattered_swaps_are_dropped_and_not_refused(aligned):
     assert 28 <= sum(corpus(aligned(pairs)).dropped.values()) <= 34
 
 
-def test_test_sets_and_glossaries_are_never_cleaned(aligned, write):
+def test_test_sets_and_glossaries_are_never_cleaned(edward, aligned, write):
     pairs = [*swapped(0), *FAULTY.values()]
-    assert corpus(aligned(pairs, name="test")).pairs == len(pairs)
+    run = edward("corpus", aligned(pairs, name="blood-test"), "--json")
+    assert run.json["pairs"] == len(pairs) and "named as a test set, so it is not" in run.err
     assert corpus(aligned(pairs, name="d/valid").parent).pairs == len(pairs)
     notes = []
     progress = type("Notes", (type(SILENT),), {"note": lambda _, note: notes.append(note)})()

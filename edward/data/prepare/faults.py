@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
+from typing import NamedTuple
 
 import regex
 from ftfy import fix_encoding
@@ -31,6 +32,7 @@ FAULTS = (None, "empty", "mojibake", "copy", "wrong_language", "numbers", "misal
 _DOUBT, _VERDICT, _FOR_EACH_SCORE = 60, 150, 60
 _COPIED_SHARE = 0.8
 _TELLING_PAIRS = 200
+_LONGEST_TERM = 3  # Words.
 _WORD = regex.compile(rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]++|{UNSPACED}", regex.VERSION1)
 _UNSPACED = regex.compile(UNSPACED)
 _CODE = regex.compile(
@@ -50,15 +52,22 @@ class Rows:
     """What the user would call a row: a line, or a pair."""
 
 
-def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytearray:
-    """Each row's place in `FAULTS`. It reads them twice, and refuses them if they have slipped."""
+class Findings(NamedTuple):
+    faults: bytes
+    """Each row's place in `FAULTS`."""
+    notes: list[str]
+    """Without the corpus's name, so that they hold wherever it lies."""
+
+
+def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> Findings:
+    """It reads the rows twice, and refuses them if they have slipped."""
     survey = _Survey(rows, config, progress)
     _refuse_slips(rows, survey.outline, config)
-    alignment = Alignment(survey.sample)
+    alignment, notes = Alignment(survey.sample), survey.notes
     if config.misaligned and not alignment.has_evidence and len(survey.sample) >= _TELLING_PAIRS:
-        progress.note(
-            f"The pairs of {rows.name} match hardly better than random ones, so none is dropped "
-            "as misaligned. Check that they are translations."
+        notes.append(
+            "its pairs match hardly better than random ones, so none is dropped as misaligned. "
+            "Check that they are translations."
         )
 
     def final(
@@ -71,7 +80,8 @@ def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytearra
         # Names and terms mislead the detector, but then the two sides match well.
         if doubt > _VERDICT + _FOR_EACH_SCORE * max(score, 0):
             return "wrong_language"
-        return "misaligned" if config.misaligned and is_apart else fault
+        is_misaligned = config.misaligned and is_apart and not _is_unknown_term(pair, alignment)
+        return "misaligned" if is_misaligned else fault
 
     faults, stream, start = survey.faults, rows.read(), 0
     while pairs := list(islice(stream, PAIRS_AT_A_TIME)):
@@ -83,11 +93,11 @@ def find_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytearra
             faults[row] = FAULTS.index(fault)
         start += len(pairs)
     if (count := len(faults) - faults.count(0)) > max(len(faults) / 10, 20):
-        progress.note(
-            f"{count / len(faults):.0%} of {rows.name} is faulty. `corpus(dropped='FILE.jsonl')` "
+        notes.append(
+            f"{count / len(faults):.0%} of it is faulty. `corpus(dropped='FILE.jsonl')` "
             "lists what is dropped, and a setting such as clean.numbers turns a rule off."
         )
-    return faults
+    return Findings(bytes(faults), notes)
 
 
 class _Survey:
@@ -95,7 +105,7 @@ class _Survey:
 
     def __init__(self, rows: Rows, config: CleanConfig, progress: Progress) -> None:
         self._rows, self._config, self._progress = rows, config, progress
-        self.faults, self.outline = bytearray(), Outline()
+        self.faults, self.outline, self.notes = bytearray(), Outline(), list[str]()
         self._doubts, self._confirmed = [array("H"), array("H")], [0, 0]
         self._is_one_language = is_same_language(*rows.languages)
         plain = uniform_sample(self._plain_rows(), SAMPLE_PAIRS)
@@ -138,7 +148,7 @@ class _Survey:
         margins = []
         for side in (0, 1):
             here, across = by_side[side][side], by_side[1 - side][side]
-            is_doubted = here and _is_prose(_words(pair[side]))
+            is_doubted = here and _is_prose(pair[side])
             self._doubts[side].append(min(-here, 0xFFFF) if here and is_doubted else 0)
             if here is not None and across is not None:
                 self._confirmed[side] += here == 0 > across
@@ -151,8 +161,8 @@ class _Survey:
         doubted = sum(doubt > _DOUBT for doubt in self._doubts[side])
         if doubted > max(self._confirmed[side], _TELLING_PAIRS / 10) and not self.outline.swap():
             language = self._rows.languages[side]
-            self._progress.note(
-                f"Most of the {language} text of {self._rows.name} does not look like {language}, "
+            self.notes.append(
+                f"most of its {language} text does not look like {language}, "
                 "so none is dropped for its language. Check that it is named rightly."
             )
         return doubted <= self._confirmed[side]
@@ -169,17 +179,35 @@ def _words(text: str) -> list[str]:
     return [*map(str.lower, words)] if text.isupper() else words
 
 
-def _is_prose(words: list[str]) -> bool:
-    """One word or a row of names belongs to no language, nor do a few ideographs."""
-    size = sum(0.25 if _UNSPACED.match(word) else 1 for word in words)
-    return size >= 2 and any(word == word.lower() for word in words)
+def _is_prose(text: str) -> bool:
+    """A term such as "Colitis ulcerosa" belongs to no language, nor does a row of names."""
+    words = _words(text)
+    return _size(words) >= 2 and not _is_term(text) and any(w == w.lower() for w in words)
+
+
+def _is_term(text: str) -> bool:
+    return not _ends_sentence(text) and _size(_words(text)) <= _LONGEST_TERM
+
+
+def _is_unknown_term(pair: Pair, alignment: Alignment) -> bool:
+    """Only its lengths could speak against it, and "Intensivstation" is "ICU"."""
+    words = _words(" ".join(pair))
+    return all(map(_is_term, pair)) and any(alignment.is_translated(w) is None for w in words)
+
+
+def _size(words: list[str]) -> float:
+    return sum(0.25 if _UNSPACED.match(word) else 1 for word in words)
+
+
+def _ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text[-9:]))
 
 
 def _needs_translating(pair: Pair, alignment: Alignment) -> bool:
     """Whether what both sides share is prose. "OK", a name, an address or a command is not."""
     shared = set(_words(pair[1].casefold()))
     words = [word for word in _words(pair[0]) if word.casefold() in shared]
-    evidence = 0.5 * bool(_SENTENCE_END.search(pair[0][-9:]))
+    evidence = 0.5 * _ends_sentence(pair[0])
     for place, word in enumerate(words):
         is_translated, is_plain = alignment.is_translated(word), word == word.lower()
         if is_translated is None:

@@ -4,48 +4,40 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+import ftfy
 import msgspec
 
-from edward.data.prepare.faults import Rows, find_faults
+from edward.data.prepare.faults import Findings, Rows, find_faults
 from edward.data.prepare.rules import CleanConfig
+from edward.data.read import varieties
 from edward.progress import Progress
 from edward.store.atomic import open_output
 from edward.store.scratch import cache_folder
+from edward_runtime import __version__, detection
 from edward_runtime.errors import EdwardError
 
 
 def remembered_faults(rows: Rows, config: CleanConfig, progress: Progress) -> bytes:
-    """As `find_faults`, with the same notes. A cache that cannot be used is done without."""
+    """Those of `find_faults`, whose notes it shows. A cache that cannot be used is done without."""
     file = cache_folder() / "cleaning" / _key(rows, config)
     try:
-        faults, notes = msgspec.msgpack.decode(file.read_bytes(), type=tuple[bytes, list[str]])
+        found = msgspec.msgpack.decode(file.read_bytes(), type=Findings)
     except (OSError, msgspec.DecodeError):
-        noted = _Noted(progress)
-        faults = bytes(find_faults(rows, config, noted))
+        found = find_faults(rows, config, progress)
         with suppress(OSError, EdwardError), open_output(file) as stored:
-            stored.write(msgspec.msgpack.encode((faults, noted.notes)))
-        return faults
-    for note in notes:
-        progress.note(note)
-    return faults
+            stored.write(msgspec.msgpack.encode(found))
+    for note in found.notes:
+        progress.note(f"{rows.name}: {note}")
+    return found.faults
 
 
 def _key(rows: Rows, config: CleanConfig) -> str:
-    digest = sha256(repr((rows.name, rows.languages, config)).encode())
-    for code in sorted(Path(__file__).parent.glob("*.py")):  # Other rules find other faults.
-        digest.update(code.read_bytes())
+    """Of the text and of all that judges it. Not of its name, which a resumed run spells anew."""
+    digest = sha256(repr((rows.languages, config, __version__, ftfy.__version__)).encode())
+    rules = [*sorted(Path(__file__).parent.glob("*.py")), varieties.__file__, detection.__file__]
+    for file in (*rules, detection.DETECTOR_FILE):
+        with suppress(OSError):  # The detector explains its own absence.
+            digest.update(Path(file).read_bytes())
     for pair in rows.read():
         digest.update(repr(pair).encode())
     return digest.hexdigest()[:32]
-
-
-class _Noted(Progress):
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self.notes = progress, list[str]()
-
-    def note(self, message: str) -> None:
-        self.notes.append(message)
-        self._progress.note(message)
-
-    def status(self, message: str, done: float | None = None) -> None:
-        self._progress.status(message, done)
