@@ -111,7 +111,8 @@ def choose_formats(options: ExportOptions, progress: Progress) -> list[tuple[Tar
     formats, candidates = [], []
     for target in dict.fromkeys(map(find_target, TARGETS if targets == "all" else listed(targets))):
         if options.tflite_runtime and target.name == "litert":
-            target = replace(target, precisions=tuple(p for p in target.precisions if p != "int4"))
+            older = tuple(p for p in target.precisions if p != "int4")
+            target = replace(target, precisions=older, sparse_from=None)
         wanted = target.precisions if precisions == "all" else dict.fromkeys(listed(precisions))
         own = [precision for precision in wanted if precision in target.precisions]
         if problem := _obstacle(target, options):
@@ -136,7 +137,7 @@ def choose_formats(options: ExportOptions, progress: Progress) -> list[tuple[Tar
 def _obstacle(target: Target, options: ExportOptions) -> str | None:
     if options.routing == "sparse" and not target.sparse_from:
         return (
-            f"the {target.name} converter has no branch, and so no sparse routing.\n"
+            f"{_spelled(target)} has no branch, and so no sparse routing.\n"
             "Leave out `routing`: dense routing is in the graph too, and translates alike."
         )
     if options.routing == "dense" and target.is_own:
@@ -152,11 +153,12 @@ def _obstacle(target: Target, options: ExportOptions) -> str | None:
     return None
 
 
+def _spelled(target: Target) -> str:
+    return target.name if target in TARGETS.values() else f"{target.name} with `tflite_runtime`"
+
+
 def _no_precision(targets: Sequence[Target], precisions: Sequence[str]) -> str:
-    spelled = (
-        t.name if t in TARGETS.values() else f"{t.name} with `tflite_runtime`" for t in targets
-    )
-    names = " or ".join(dict.fromkeys(spelled))
+    names = " or ".join(dict.fromkeys(map(_spelled, targets)))
     known = dict.fromkeys(precision for target in targets for precision in target.precisions)
     return (
         f"there is no precision {' or '.join(map(repr, precisions))} for {names}.\n"

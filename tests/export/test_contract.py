@@ -101,7 +101,14 @@ def test_each_way_of_folding_equals_the_reference(bundle_for, target, routing, d
     check()
 
 
-@pytest.mark.parametrize("target", [pytest.param(n, marks=ON[n]) for n in ("executorch",)])
+@ON["litert"]
+def test_literts_branches_equal_the_reference(bundle_for, tiny_checkpoint):
+    bundle = Bundle.open(bundle_for(tiny_checkpoint, WIDTH, "litert", "fp32", routing="sparse"))
+    checkpoint, longest = load_checkpoint(tiny_checkpoint), bundle.manifest.limits.max_length
+    assert_equals_reference(bundle, checkpoint, [1, 9, longest], longest, "en-de", seed=0)
+
+
+@pytest.mark.parametrize("target", ["onnx", pytest.param("executorch", marks=ON["executorch"])])
 def test_an_expert_that_is_not_chosen_does_not_run(target, tiny_checkpoint, tmp_path):
     """It would give NaN, which no gate of zero hides."""
     checkpoint = load_checkpoint(tiny_checkpoint)

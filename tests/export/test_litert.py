@@ -124,6 +124,24 @@ def test_two_conversions_give_the_same_bytes(fp32, old_fp32):
     assert fp32.manifest.files[FILE] == old_fp32.manifest.files[FILE]
 
 
+def test_an_expert_that_is_not_chosen_does_not_run(bundle_for, tiny_checkpoint, tmp_path):
+    """Each in turn gives NaN, which no gate of zero hides."""
+    sparse = Bundle.open(bundle_for(tiny_checkpoint, 24, "litert", "fp32", routing="sparse"))
+    model, finite = read(sparse), []
+    step = next(each for each in model.subgraphs if each.name.startswith(b"step"))
+    branches = [op for op in step.operators if isinstance(op.builtinOptions, schema.IfOptionsT)]
+    for at in (op.builtinOptions.thenSubgraphIndex for op in branches[-4:]):
+        poisoned = read(sparse)
+        expert = poisoned.subgraphs[at]
+        weight = poisoned.buffers[expert.tensors[expert.operators[0].inputs[1]].buffer]
+        weight.data = np.full_like(weight.data, 0xFF)
+        bundle = resealed(sparse, tmp_path / str(at), flatbuffer.serialise(poisoned))
+        engine = backend.load(Bundle.open(bundle), 1)
+        decoding = engine.encode(np.array([[5, 6, 3]]), np.array([3]), 0)
+        finite.append(np.isfinite(decoding.step(np.array([5]))).all())
+    assert any(finite) and not all(finite)
+
+
 def test_the_delegation_is_measured(int8):
     reported = int8.manifest.delegation
     assert (reported.backend, reported.matmul_share) == ("XNNPACK", 1)

@@ -28,7 +28,7 @@ class Notes(Progress):
     [
         ("all", ["int8"], "dense", "onnx int8, executorch int8, coreml int8, litert int8", 1),
         ("all", ["fp16"], "auto", "coreml fp16", 4),
-        ("all", ["int8"], "sparse", "native int8, onnx int8, executorch int8", 2),
+        ("all", ["int8"], "sparse", "native int8, onnx int8, executorch int8, litert int8", 1),
         (["tflite", "litert"], "all", "dense", "litert fp32, litert int8, litert int4", 0),
         (
             ["litert", "coreml"],
@@ -52,12 +52,13 @@ def test_each_target_gets_the_precisions_that_it_has(targets, precisions, routin
     ("flags", "words"),
     [
         ("--target onnx,coreml --routing sparse", "no branch"),
+        ("--target tflite --tflite-runtime --routing sparse", "--tflite-runtime has no branch"),
         ("--target tflite --tflite-runtime --precision int4", "'int4' for litert with --tflite"),
         ("--target onnx,litert --precision int8,fp16", "no precision 'fp16' for onnx or litert"),
         ("--target all --precision int3", "no precision 'int3'"),
         (
             "--target all --routing sparse --precision fp16",
-            "no precision 'fp16' for native or onnx or executorch.",
+            "no precision 'fp16' for native or onnx or executorch or litert.",
         ),
         ("--target native --routing dense", "runs only the chosen experts"),
         ("--trim-vocabulary=", "empty name"),

@@ -72,7 +72,7 @@ def test_the_size_of_an_expert_decides_the_routing():
     def chosen(target, width):
         return TARGETS[target].routing("auto", ModelConfig(size=512), width)
 
-    assert (chosen("onnx", 255), chosen("onnx", 256), chosen("litert", 2048)) == (
+    assert (chosen("onnx", 255), chosen("onnx", 256), chosen("coreml", 2048)) == (
         "dense",
         "sparse",
         "dense",

@@ -57,13 +57,14 @@ TARGETS = {
         Target(
             "onnx", ("fp32", "int8", "int4"), sparse_from=512 * 256, has_roster=True, pair_safe=True
         ),
-        Target("executorch", ("fp32", "int8", "int4"), ("executorch",), sparse_from=512 * 256),
+        Target("executorch", ("fp32", "int8", "int4"), ("executorch",), sparse_from=512 * 1024),
         Target("coreml", ("fp32", "fp16", "int8", "int4"), ("coremltools",), has_converter=True),
         Target(
             "litert",
             ("fp32", "int8", "int4"),
             ("litert_torch", "ai_edge_litert"),
             has_converter=True,
+            sparse_from=512 * 1024,
         ),
     )
 }

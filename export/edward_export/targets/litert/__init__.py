@@ -23,14 +23,17 @@ _SHORT_BUCKETS = (32, 64)
 
 def lower(variant: Variant, spec: BundleSpec, folder: Path, progress: Progress) -> Lowered:
     # The converter patches torch, which must not happen to one who only reads a file.
+    from edward_export.targets.litert.branching import branch_on_marks, mark_experts
     from edward_export.targets.litert.signatures import convert
 
+    mark_experts(variant)
     graphs: dict[str, Encode | Step] = {"encode": Encode(variant), "step": Step(variant)}
     buckets = _buckets(variant.model.config.max_length)
     path = folder / _FILE
 
     progress.status(f"converting {len(graphs) * len(buckets)} signatures")
     model = flatbuffer.parse(convert(graphs, buckets))
+    branch_on_marks(model)
     flatbuffer.shorten_names(model)
     if variant.quantised:
         store_integers(model, variant, spec.tflite_runtime)
