@@ -20,7 +20,7 @@ from edward_export.targets import find_target
 from edward_runtime.engines import load_backend
 from edward_runtime.search.backend import Backend
 
-TOKENS, LAPS = 24, 9
+TOKENS, LAPS = 24, 15
 
 
 def cpu_seconds() -> float:
@@ -43,10 +43,11 @@ def main() -> None:
     parser.add_argument("target", type=find_target)
     parser.add_argument("--width", type=int, default=256)
     parser.add_argument("--routing", nargs="+", default=["dense"])
-    parser.add_argument("--layers", type=int, default=8)
+    parser.add_argument("--encoder-layers", type=int, default=8)
+    parser.add_argument("--max-length", type=int, default=256, help="32 converts one bucket")
     asked = parser.parse_args()
-    layers = {"encoder_layers": asked.layers, "decoder_layers": asked.layers}
-    checkpoint = random_checkpoint(ModelConfig(widths=(asked.width,), **layers))
+    shape = {"encoder_layers": asked.encoder_layers, "max_length": asked.max_length}
+    checkpoint = random_checkpoint(ModelConfig(widths=(asked.width,), **shape))
     backends = {}
     with TemporaryDirectory() as scratch:
         for routing in asked.routing:

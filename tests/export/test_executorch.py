@@ -1,26 +1,66 @@
 import gc
 import re
 import shutil
+from importlib.metadata import distribution
 
 import pytest
 
-from edward_export import validate
+from edward.inference.dials import Dials
+from edward.model.config import ModelConfig
+from edward_bench.measure.random_models import random_checkpoint
+from edward_export import export, validate
 from edward_export.bundle.packaging import seal
+from edward_export.quantise import round_to_nearest
+from edward_export.spec import BundleSpec
+from edward_export.targets import TARGETS
+from edward_export.targets.executorch.lowering import method_of
+from edward_export.targets.executorch.method import Kernel
+from edward_export.targets.unbatched import Encode, Step
+from edward_export.variant.cut import cut
 from edward_runtime import EdwardError, Translator
 from edward_runtime.bundle.bundle import Bundle
 
 pytestmark = pytest.mark.xdist_group("executorch")
 
+T5 = {"activation": "gelu_tanh", "norm": "rms", "max_distance": 4}
+STUDENT = {"decoder": "ssru", "zero_start": True, "biases": True, "activation": "relu"}
 
-@pytest.mark.parametrize(("width", "precision"), [(24, "fp32"), (64, "int4"), (256, "int8")])
-def test_xnnpack_takes_the_matmuls_and_the_rest_is_named(
-    bundle_for, tiny_checkpoint, width, precision
+
+@pytest.mark.parametrize(
+    ("fields", "routing", "precision"),
+    [({}, "dense", "fp32"), (T5, "sparse", "int8"), (STUDENT, "sparse", "int4")],
+)
+def test_every_kernel_is_in_the_stock_builds_and_none_multiplies_matrices(
+    fields, routing, precision
 ):
-    checkpoint = "starter" if precision == "int8" else tiny_checkpoint
-    manifest = Bundle.open(bundle_for(checkpoint, width, "executorch", precision)).manifest
-    assert manifest.delegation.matmul_share >= 0.95
-    assert "aten::where" in manifest.delegation.fallbacks
-    assert not any("mm" in name or "linear" in name for name in manifest.delegation.fallbacks)
+    """Android's and Apple's builds have the kernels of these lists, and the primitives."""
+    wheel = distribution("executorch")
+    lists = (f"executorch/kernels/{n}.yaml" for n in ("portable/functions", "quantized/quantized"))
+    text = "".join(wheel.locate_file(name).read_text(encoding="utf-8") for name in lists)
+    stock = {"sym_size.int", *re.findall(r"^- (?:op|func): ([\w:.]+)", text, re.MULTILINE)}
+
+    shape = {"size": 32, "heads": 2, "encoder_layers": 1, "decoder_layers": 1, "widths": (32,)}
+    checkpoint = random_checkpoint(ModelConfig(**shape, vocabulary_size=320, **fields))
+    dials = Dials(max_experts=2, alpha="token")
+    spec = BundleSpec(32, ("de-en",), routing, TARGETS["executorch"], precision, 256, dials)
+    variant = round_to_nearest(cut(checkpoint, spec), spec)
+    used = {
+        each.operator.removeprefix("aten::")
+        for graph in (Encode(variant), Step(variant))
+        for each in method_of(graph).instructions
+        if isinstance(each, Kernel)
+    }
+    assert "where.self_out" in used and used <= stock
+    assert not any("mm" in name or "linear" in name for name in used)
+
+
+def test_a_release_with_another_schema_is_named(tiny_checkpoint, tmp_path, monkeypatch):
+    schema = tmp_path / "schema.fbs"
+    schema.write_text("table XNNGraph { version: string; }\nroot_type XNNGraph;\n")
+    monkeypatch.setattr("edward_export.targets.executorch.program._XNNPACK_SCHEMA", schema)
+    with pytest.raises(EdwardError, match=r"(?s)executorch 1\..*unknown field: xnodes.*pip"):
+        export(tiny_checkpoint, targets=["executorch"], out=tmp_path / "bundle")
+    assert not (tmp_path / "bundle").exists()
 
 
 def test_the_stock_reader_finds_what_the_manifest_reports(bundle_for):

@@ -29,6 +29,10 @@ BUNDLES = [
 ]
 # native-int8 is of the first checkpoint. The others have an SSRU and a vocabulary for each side.
 SECOND = [f"../2/{name}" for name in ("checkpoint", "onnx-int8", "native-int4", "native-int8")]
+# Of the first checkpoint too. No stock converter wrote it, so ExecuTorch promises nothing for it.
+OWN_PROGRAM = pytest.param(
+    "../2/executorch-int4-sparse", marks=pytest.mark.xdist_group("executorch")
+)
 
 
 @pytest.fixture
@@ -41,7 +45,7 @@ def test_every_format_has_its_folder():
     assert all((HERE / str(v + 1)).is_dir() for v in range(max(CHECKPOINT_VERSION, BUNDLE_VERSION)))
 
 
-@pytest.mark.parametrize("model", ["checkpoint", *BUNDLES, *SECOND])
+@pytest.mark.parametrize("model", ["checkpoint", *BUNDLES, *SECOND, OWN_PROGRAM])
 def test_it_still_translates(stored, model):
     german, english = (
         (stored / f"corpus/valid.{language}").read_text(encoding="utf-8").splitlines()

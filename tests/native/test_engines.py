@@ -22,7 +22,7 @@ KINDS = {
     "sparse": {"routing": "sparse"},
     "shortlist": {"shortlist": 512},
     "roster": {"dials": Dials(roe=4, roe_temperature=0.5, seed=7)},
-    "executorch": {"target": "executorch"},
+    "executorch": {"target": "executorch", "routing": "sparse"},
     "native": {"target": "native"},
     "native shortlist": {"target": "native", "shortlist": 512},
 }

@@ -1,8 +1,8 @@
 """The ExecuTorch target: one program with the methods `encode` and `step`, run by XNNPACK.
 
-It is written in ExecuTorch's published format, and not by the stock converter. That one retraces
-the graph in each of dozens of passes, stores a tied embedding twice, and gives XNNPACK nothing
-that is inside a branch.
+It is written by the schemas in ExecuTorch's wheel, which are no public API, and not by the stock
+converter. That one retraces the graph in each of dozens of passes, stores a tied embedding twice,
+and gives XNNPACK nothing that is inside a branch.
 """
 
 from pathlib import Path

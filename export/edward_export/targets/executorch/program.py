@@ -17,6 +17,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from edward_runtime.errors import EdwardError
+from edward_runtime.installation import pip_command
+
 Table = dict[str, Any]
 """Of a flatbuffer, as flatc reads it from JSON."""
 
@@ -106,13 +109,19 @@ class Program:
 
 
 def _compile(schema: str, suffix: str, tables: Sequence[Table], scratch: Path) -> list[bytes]:
-    flatc, schema_file = (str(distribution("executorch").locate_file(f)) for f in (_FLATC, schema))
+    wheel = distribution("executorch")
+    flatc, schema_file = (str(wheel.locate_file(file)) for file in (_FLATC, schema))
     with TemporaryDirectory(dir=scratch) as folder:
         sources = [Path(folder, f"{at}.json") for at in range(len(tables))]
         for source, table in zip(sources, tables, strict=True):
             source.write_text(json.dumps(table), encoding="ascii")
         command = [flatc, "--binary", "--no-warnings", schema_file, *(s.name for s in sources)]
-        subprocess.run(command, cwd=folder, check=True)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise EdwardError(
+                f"executorch {wheel.version} cannot write the program: {done.stderr.strip()}\n"
+                f"If the disk has room, run: {pip_command('edward-nmt[executorch]')}"
+            )
         return [source.with_suffix(suffix).read_bytes() for source in sources]
 
 
