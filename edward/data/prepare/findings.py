@@ -34,10 +34,10 @@ def remembered_faults(rows: Rows, config: CleanConfig, progress: Progress) -> by
 def _key(rows: Rows, config: CleanConfig) -> str:
     """Of the text and of all that judges it. Not of its name, which a resumed run spells anew."""
     digest = sha256(repr((rows.languages, config, __version__, ftfy.__version__)).encode())
-    rules = [*sorted(Path(__file__).parent.glob("*.py")), varieties.__file__, detection.__file__]
-    for file in (*rules, detection.DETECTOR_FILE):
+    modules = Path(varieties.__file__), Path(detection.__file__)
+    for file in (*sorted(Path(__file__).parent.glob("*.py")), *modules, detection.DETECTOR_FILE):
         with suppress(OSError):  # The detector explains its own absence.
-            digest.update(Path(file).read_bytes())
+            digest.update(file.read_bytes())
     for pair in rows.read():
         digest.update(repr(pair).encode())
     return digest.hexdigest()[:32]
