@@ -56,8 +56,8 @@ def main() -> None:
             start = cpu_seconds()
             bundle = timing_bundle(folder, checkpoint, spec)
             seconds, manifest = cpu_seconds() - start, bundle.manifest
-            size = manifest.files[manifest.graphs.step.file].bytes
-            size /= manifest.variant.total_parameters
+            stored = manifest.files[manifest.graphs.step.file].bytes
+            size = stored / manifest.variant.total_parameters
             sys.stdout.write(f"{routing}: {seconds:.1f} s to export, {size:.3f} B a parameter\n")
             backends[routing] = load_backend(bundle, 1)
         sentences = np.random.default_rng(0).integers(4, 32_000, (LAPS, TOKENS))

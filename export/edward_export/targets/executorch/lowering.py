@@ -203,7 +203,7 @@ class _Lowering(Rules):
 
     # Shapes
 
-    def _reshaped(self, x: Value, shape: list[int]) -> Value:
+    def _reshaped(self, x: Value, shape: Sequence[int]) -> Value:
         options = {"num_dims": len(shape), "new_shape": _open_ended(shape)}
         return self._node("StaticReshape", Value(shape), {"input": x}, **options)
 
