@@ -59,11 +59,14 @@ def extended_vocabulary(
         return bytes(model.SerializeToString())
 
     likes = [_most_alike(direction, parent.directions) for direction in directions]
-    prefixes = [[own[at] for at in likes if own] for own in (old.prefixes, old.target_prefixes)]
+    read, written = (
+        [own[at] for at in likes if own] for own in (old.prefixes, old.target_prefixes)
+    )
     if old.source_serialized is None:
-        return Vocabulary(grown(old.serialized, 0, 1), "the vocabulary", old.segmenters, *prefixes)
-    target, source = grown(old.serialized, 1), grown(old.source_serialized, 0)
-    return Vocabulary(target, "the vocabulary", old.segmenters, *prefixes, source)
+        target, source = grown(old.serialized, 0, 1), None
+    else:
+        target, source = grown(old.serialized, 1), grown(old.source_serialized, 0)
+    return Vocabulary(target, "the vocabulary", old.segmenters, read, written, source)
 
 
 def extended_lexicon(lexicon: Lexicon, vocabulary: Vocabulary) -> Lexicon:

@@ -44,7 +44,7 @@ def real_sentences(
     parent: Checkpoint, texts: Sequence[Text], own: TrainingText | None
 ) -> dict[str, list[str]]:
     """A sample in each of the parent's languages, from `texts` and from the run's `own`."""
-    found, used = {}, set()
+    found, used = {}, set[str]()
     for language in sorted({side for one in parent.directions for side in languages_of(one)}):
         readers = {text.name: read for text in texts if (read := lines_in(text, language))}
         lines = chain(
