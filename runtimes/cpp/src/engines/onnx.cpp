@@ -121,15 +121,19 @@ class OnnxDecoding : public Decoding {
         bind_rows();
     }
 
-    // Appends what the cache holds, row by row.
-    void read_cache(std::vector<float> &cache) {
+    // Appends what the cache holds and the last logits, row by row.
+    void read_traces(std::vector<float> &traces) {
         for (int64_t row = 0; row < rows(); ++row) {
             for (PortArray &past : pasts_) {
                 for (int64_t head = 0; head < past.shape[1]; ++head) {
                     const float *first = past.row(row) + head * past.shape[2] * past.shape[3];
-                    cache.insert(cache.end(), first, first + filled() * past.shape[3]);
+                    traces.insert(traces.end(), first, first + filled() * past.shape[3]);
                 }
             }
+            if (backend_.manifest.shortlist) continue;  // Its logits are an fp32 product.
+            const size_t words = logits_.size() / rows();
+            const float *first = logits_.data() + row * words;
+            traces.insert(traces.end(), first, first + words);
         }
     }
 
@@ -246,7 +250,7 @@ class OnnxDecoding : public Decoding {
     std::vector<float> logits_, own_logits_, scratch_;
 };
 
-void probe(const OnnxBackend &backend, int first, int count, std::vector<float> &cache) {
+void probe(const OnnxBackend &backend, int first, int count, std::vector<float> &traces) {
     const Ids words = backend.manifest.shortlist ? Ids{0} : Ids{};
     Ids tokens(count);
     std::iota(tokens.begin(), tokens.end(), first);
@@ -257,7 +261,7 @@ void probe(const OnnxBackend &backend, int first, int count, std::vector<float> 
     }
     OnnxDecoding decoding(backend, sources, 0);
     for (int step = 0; step < 2; ++step) decoding.step(tokens);
-    decoding.read_cache(cache);
+    decoding.read_traces(traces);
 }
 
 // Whether a sentence gets the same result in a batch as alone. Where activations are rounded, that

@@ -138,16 +138,18 @@ class OnnxBackend:
             return True
         longest = self._manifest.limits.max_length
         sources = [[row] * min(row + 2, longest) for row in range(_PROBE_ROWS)]
-        alone = [self._cache_after([source]) for source in sources]
-        return np.array_equal(np.concatenate(alone, axis=1), self._cache_after(sources))
+        alone = [self._traces_of([source]) for source in sources]
+        return np.array_equal(np.concatenate(alone), self._traces_of(sources))
 
-    def _cache_after(self, sources: list[list[int]]) -> Floats:
+    def _traces_of(self, sources: list[list[int]]) -> Floats:
+        """A row for each: its cache, and its logits unless a shortlist's fp32 product gave them."""
         source_bs, length_b = pad(sources, 0)
         word_bn = np.zeros((len(sources), 1), np.int64) if self._manifest.shortlist else None
         decoding = self._begin(source_bs, length_b, 0, word_bn)
         for token_b in source_bs.T[:2]:
-            decoding.step(token_b)
-        return decoding.filled_lbhpk
+            logits_bv = decoding.step(token_b)
+        cache_bn = decoding.filled_lbhpk.swapaxes(0, 1).reshape(len(sources), -1)
+        return cache_bn if self._manifest.shortlist else np.hstack([cache_bn, logits_bv])
 
     def _begin(
         self, source_bs: Ids, length_b: Ids, direction: int, word_bn: Ids | None
