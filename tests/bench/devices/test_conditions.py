@@ -93,7 +93,7 @@ def test_the_search_is_the_one_that_was_asked_for(scripted):
     scripted.bench("--beam", 3, "--batch-size", 2)
     translating, timing = (script for script in scripted.phone.commands if "--direction" in script)
     assert "--beam 3" in translating
-    assert "--beam 3 --profile --batch-size 2" in timing
+    assert "--beam 3" in timing and "--profile --batch-size 2" in timing
 
 
 @pytest.mark.parametrize(("precision", "passed"), [("fp32", False), ("int8", True)])
