@@ -60,7 +60,8 @@ def test_the_best_that_fits_is_written_and_its_command_repeats_it(
     assert chosen["chrf"] == max(each["chrf"] for each in candidates if each["fits"])
     assert all(each["fits"] == (each["passed"] and each["bytes"] <= limit) for each in candidates)
     written = files_of(chosen["path"])
-    assert sum(map(len, written.values())) == chosen["bytes"] <= limit
+    shipped = [data for name, data in written.items() if name != ".gitattributes"]
+    assert sum(map(len, shipped)) == chosen["bytes"] <= limit
     assert sorted(path.name for path in Path("bundles").iterdir()) == ["best", "fit.json"]
     assert json.loads(Path("bundles/fit.json").read_bytes()) == run.json
 
@@ -206,7 +207,7 @@ def test_a_test_set_never_decides_however_it_is_given(edward, toy_corpus, given)
         ("--max-size 4MB --out .", "current folder"),
         ("--max-size 4MB --out best --save best/fit.json", "inside a bundle"),
         ("--max-size 4MB --save /dev/null/fit.json", "cannot write"),
-        ("--max-size 4MB --runner edward-run", "--device"),
+        ("--max-size 4MB --runner edward-run", "prebuilt runner"),
     ],
 )
 def test_bad_usage_is_refused_before_any_export(edward, arguments, message):

@@ -31,6 +31,7 @@ def test_no_message_below_the_command_line_names_a_flag():
     below = ["edward", "export", "bench/edward_bench", "runtimes/python", "runtimes/cpp/src"]
     search = ["git", "grep", "-In", "-e", '".* --[a-z]', *below, ":!edward/cli", ":!*.md"]
     lines = subprocess.check_output(search, cwd=Path(__file__).parents[2], text=True).splitlines()
+    lines = [line for line in lines if "`edward export " not in line]  # A whole command, for apps.
     assert [line for line in lines if flags & set(re.findall(r" (--[a-z-]+)", line))] == []
 
 

@@ -77,7 +77,7 @@ def random_model(config: ModelConfig, end: int) -> Transformer:
     model.get_parameter(f"{last_norm}.weight")[::2] = -1
     for experts in model.modules():
         if isinstance(experts, Experts):
-            experts.down.mul_(_LOUDER)
+            experts.down.mul_(_LOUDER / config.expert_gain)
     if not is_pre_norm:  # Or each norm would leave less of the token, and more that never changes.
         model.embedding.tokens.mul_(_LOUDER**2)
     return model
