@@ -80,7 +80,7 @@ def test_upcycling_trains_and_exports_with_either_routing(kind, imported, tmp_pa
     first, last = map(json.loads, (out / "log.jsonl").read_text().splitlines()[1:3])
     assert last["loss"] < first["loss"] and result.active_experts >= 1
     checkpoint = load_checkpoint(out)
-    assert checkpoint.description.licence == "cc-by-4.0"
+    assert checkpoint.description.licence.startswith("cc-by-4.0, and the terms of the data")
     up = checkpoint.model.encoder[0].experts.routed.up
     assert not torch.equal(up[0], up[1])
     for routing in ("sparse", "dense"):

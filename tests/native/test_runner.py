@@ -85,7 +85,7 @@ def test_a_line_is_answered_before_the_next_is_written(built):
         ([TINY, "--threads", "1025"], b"", "cannot run on 1025 threads"),
         ([TINY], b"", "no direction was given"),
         ([TINY / "nowhere"], b"", "nowhere is not a folder"),
-        ([TINY.parent], b"", "has no manifest.json"),
+        ([ROOT / "docs"], b"", "has no manifest.json"),
         ([TINY, "--sha256", "0" * 64], b"", "is not the expected bundle"),
         ([TINY, "--direction=de-en"], b"eins\nf\xfcnf\n", "line 2 of the input is not UTF-8"),
         ([TINY, "--direction=de-en"], b"eins\n\xed\xa0\xbd\n", "line 2 of the input is not"),
@@ -155,7 +155,7 @@ def test_a_c_project_gets_the_cpp_library_and_no_old_pcre2(tmp_path):
     (tmp_path / "pcre2.h").write_text("#define PCRE2_MINOR           39\n")
     cmake.append(f"-DEDWARD_pcre2_INCLUDE={tmp_path}")
     done = subprocess.run(cmake, cwd=tmp_path, capture_output=True, text=True)
-    assert "too old: building pcre2" in done.stdout
+    assert "pcre2 is not installed, or too old" in done.stdout
 
 
 def test_the_library_exports_only_its_header_and_suits_16_kb_pages(built):
