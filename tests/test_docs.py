@@ -70,6 +70,7 @@ def readers_files(tmp_path, request):
         )
         units = "".join(map(unit.format, *sides))
         files = {"memory.tmx": f"<tmx><body>{units}</body></tmx>", "de.txt": "Guten Morgen.\n"}
+        files["de.md"] = "# Hallo\n\nDas ist ein\n**Haus**.\n"
         files |= dict.fromkeys(["terms.csv", "strings.csv"], *blocks(ROOT / "docs/text.md", "csv"))
         for name, content in files.items():
             (tmp_path / name).write_text(content, encoding="utf-8")
