@@ -90,7 +90,7 @@ def test_the_wheel_ships_the_text_rules(installed, tmp_path):
     script = "from edward_runtime.text.patterns import RULES; print(RULES)"
     rules = Path(run(installed / "bin/python", "-c", script, cwd=tmp_path).strip())
     assert rules.is_relative_to(installed.resolve())
-    written = (ROOT / "runtimes/rules").glob("*.toml")
+    written = [file for kind in ("toml", "bin") for file in ROOT.glob(f"runtimes/rules/*.{kind}")]
     assert {file.name for file in rules.iterdir()} == {file.name for file in written}
 
 
