@@ -151,9 +151,13 @@ def test_a_bundle_with_broken_prefixes_is_refused(prefixes, imported, bundle_for
 
 
 @pytest.mark.parametrize("target", ["executorch", "coreml", "litert"])
-def test_t5_exports_to_a_mobile_target(target, imported, bundle_for):
+def test_t5_exports_to_a_mobile_target(target, imported, bundle_for, tmp_path):
     """Its distance bias is the one part that has to know of their padded past."""
-    checkpoint = load_checkpoint(imported("t5"))
+    config = shutil.copytree(imported("t5"), tmp_path / "t5") / "config.json"
+    described = json.loads(config.read_bytes())
+    described["model"]["max_length"] = 64  # A longer one has more buckets to convert.
+    config.write_text(json.dumps(described))
+    checkpoint = load_checkpoint(config.parent)
     bundle = Bundle.open(bundle_for(checkpoint.path, 32, target, directions=["en-de"]))
     decoding = load_search(bundle).backend.encode(np.array([SOURCE]), np.array([len(SOURCE)]), 0)
     actual_tv = np.concatenate([decoding.step(np.array([token])) for token in TARGET])
