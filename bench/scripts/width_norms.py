@@ -1,12 +1,7 @@
 """What ψ is meant to keep at 1: `bench/scripts/width_norms.py CHECKPOINT CORPUS`."""
 
 import sys
-from dataclasses import replace
-from functools import partial
 from itertools import islice
-
-import torch
-from torch import Tensor
 
 from edward.cli.command import Command, Outcome
 from edward.cli.console import Console
@@ -14,8 +9,8 @@ from edward.cli.main import main
 from edward.cli.options import argument
 from edward.cli.tables import table
 from edward.data.read.corpus import SamplePair, open_corpus
-from edward.evaluate.routing import expert_use, mixtures
-from edward.model.experts import MixtureOfExperts, Pass
+from edward.evaluate.routing import routed_energies
+from edward.inference.dials import AS_TRAINED
 from edward.store.checkpoint import load_checkpoint
 
 _PAIRS = 300
@@ -31,18 +26,9 @@ class WidthNorms(Command):
         checkpoint = load_checkpoint(self.checkpoint)
         widths, direction = checkpoint.model.config.widths, checkpoint.directions[0]
         pairs = islice(open_corpus(self.corpus).pairs("valid", direction), _PAIRS)
-        energies: dict[str, Tensor] = {}
-
-        def record(
-            layer: str, block: MixtureOfExperts, inputs: tuple[Tensor, Tensor, Tensor, Pass]
-        ) -> None:
-            runs = (replace(inputs[3], width=width, routings=[]) for width in widths)
-            each = [block.routed_sum(*inputs[:3], run).square().sum() for run in runs]
-            energies[layer] = energies.get(layer, 0) + torch.stack(each)
-
-        for layer, block in mixtures(checkpoint.model).items():
-            block.register_forward_pre_hook(partial(record, layer))
-        expert_use(checkpoint, [SamplePair(direction, *pair) for pair in pairs], widths[-1])
+        sample = [SamplePair(direction, *pair) for pair in pairs]
+        ways = [(width, AS_TRAINED) for width in widths]
+        energies = routed_energies(checkpoint, sample, widths[-1], AS_TRAINED, ways)
         rows = [
             [layer, *(f"{ratio:.2f}" for ratio in (energy_w / energy_w[-1]).sqrt())]
             for layer, energy_w in energies.items()

@@ -46,28 +46,42 @@ def expert_shares(
     return active_le / tokens_l[:, None]
 
 
-@torch.inference_mode()
 def overshoot(
     checkpoint: Checkpoint, pairs: Sequence[SamplePair], width: int, dials: Dials
 ) -> dict[str, float]:
     """For each layer, the root mean square of the routed experts' sum under `dials`, over what it
     would be on the same input with no cap and no α."""
+    ways = [(width, dials), (width, dials.uncapped)]
+    energies = routed_energies(checkpoint, pairs, width, dials, ways)
+    return {layer: (turned / full).sqrt().item() for layer, (turned, full) in energies.items()}
+
+
+@torch.inference_mode()
+def routed_energies(
+    checkpoint: Checkpoint,
+    pairs: Sequence[SamplePair],
+    width: int,
+    dials: Dials,
+    ways: Sequence[tuple[int, Dials]],
+) -> dict[str, Tensor]:
+    """For each layer, the squared norm of the routed experts' sum in each of `ways`, all on the
+    input that the layer gets at `width` and `dials`."""
     energies: dict[str, Tensor] = {}
 
     def record(
         layer: str, block: MixtureOfExperts, inputs: tuple[Tensor, Tensor, Tensor, Pass]
     ) -> None:
         tensors, run = inputs[:3], inputs[3]
-        runs = (replace(run, dials=turned, routings=[]) for turned in (dials, dials.uncapped))
-        both = [block.routed_sum(*tensors, one).square().sum() for one in runs]
-        energies[layer] = energies.get(layer, 0) + torch.stack(both)
+        runs = (replace(run, width=cut, dials=turned, routings=[]) for cut, turned in ways)
+        each = [block.routed_sum(*tensors, one).square().sum() for one in runs]
+        energies[layer] = energies.get(layer, 0) + torch.stack(each)
 
     with ExitStack() as hooks:
         for layer, block in mixtures(checkpoint.model).items():
             hooks.enter_context(block.register_forward_pre_hook(partial(record, layer)))
         for batch in _batches(checkpoint, pairs):
             _read(checkpoint.model, batch, width, dials)
-    return {layer: (turned / full).sqrt().item() for layer, (turned, full) in energies.items()}
+    return energies
 
 
 def mixtures(model: Transformer) -> dict[str, MixtureOfExperts]:
