@@ -5,13 +5,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from edward.data.read.corpus import Layout
-from edward.progress import SILENT
 from edward.store.checkpoint import Checkpoint, Description
 from edward.store.lineage import Generation, Source
 from edward.train.run_folder import read_state
 from edward.train.teacher import Teacher
-from edward.train.texts import identity, open_text
+from edward.train.texts import Place, identity
 from edward_runtime.errors import EdwardError
 
 _FURTHER_TERMS = ", and the terms of the data that it was fine-tuned on"
@@ -33,7 +31,7 @@ def has_all_data_of(parent: Checkpoint, corpora: Sequence[Source]) -> bool:
     return all(corpus.sha256 in hashes for run in lineage for corpus in run.corpora)
 
 
-def texts_left_of(parent: Checkpoint, layout: Layout | None) -> Iterator[str]:
+def texts_left_of(parent: Checkpoint) -> Iterator[Place]:
     """Where those texts of the parent's last run are that have neither moved nor changed."""
     try:
         state = read_state(parent.path)
@@ -41,8 +39,7 @@ def texts_left_of(parent: Checkpoint, layout: Layout | None) -> Iterator[str]:
         return
     for run in parent.description.lineage[-1:]:
         recorded = {source.sha256 for source in (*run.corpora, *run.rehearsed)}
-        for location in (*state.corpora, *state.rehearsed_texts):
+        for place in (*(Place(one, state.layout) for one in state.corpora), *state.rehearsed):
             with suppress(EdwardError, OSError):
-                text = open_text(location, layout, (), SILENT)
-                if identity(text, parent.directions).sha256 in recorded:
-                    yield location
+                if identity(place.open(), parent.directions).sha256 in recorded:
+                    yield place

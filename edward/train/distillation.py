@@ -1,6 +1,7 @@
 """Sequence-level distillation: the student's targets are its teachers' translations."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -84,6 +85,8 @@ class Lesson:
         real = self._real and cleaned(self._real, config.clean, progress)
         splits: dict[str | None, Split] = {}
         if real:
+            # This refuses a swapped corpus before a teacher spends hours on it.
+            next(real.training_pairs("train", direction), None)
             # The student is validated on real translations wherever there are some.
             splits["valid"] = _OneWay(direction, partial(real.training_pairs, "valid", direction))
             splits["test"] = _OneWay(direction, partial(real.test_pairs, direction))
@@ -111,7 +114,13 @@ def pairs_folder(out: Path) -> Path:
 
 def save_pairs(text: TrainingText, folder: Path) -> None:
     """A corpus for each direction, since a translation serves only the one that it was made for."""
-    for direction, split in product(text.directions, ("train", "valid")):
+    splits = ("train", "valid")
+    for stale in [file for split in splits for file in folder.glob(f"*-*/{split}.jsonl")]:
+        if stale.parent.name not in text.directions:
+            stale.unlink()
+            with suppress(OSError):  # It holds a file of the user's.
+                stale.parent.rmdir()
+    for direction, split in product(text.directions, splits):
         languages = languages_of(direction)
         with open_output(folder / direction / f"{split}.jsonl") as file:
             for pair in text.pairs(split, direction):

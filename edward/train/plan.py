@@ -27,7 +27,7 @@ from edward.train.run_folder import RunState
 from edward.train.settings.config import Config
 from edward.train.settings.layers import Settings, build_config, preset_settings, settings_of
 from edward.train.teacher import Teacher
-from edward.train.texts import Text, identity, open_text
+from edward.train.texts import Place, Text, identity, open_text
 from edward_runtime.directions import languages_of
 from edward_runtime.errors import EdwardError
 
@@ -62,6 +62,10 @@ class Request:
     weights: Sequence[float] = ()
     rehearse: Sequence[str | Path] = ()
 
+    @property
+    def rehearsed(self) -> list[Place]:
+        return [Place(str(location), self.layout) for location in self.rehearse]
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -78,6 +82,7 @@ class Plan:
     """The run's entry in the lineage, unless it is resumed."""
     rehearsed_model: str | Path | None = None
     """The checkpoint that the run began with, if it rehearses."""
+    rehearsed: Sequence[Place] = ()
 
     @property
     def directions(self) -> tuple[str, ...]:
@@ -148,23 +153,19 @@ def _rehearsing(plan: Plan, parent: Checkpoint, run: Generation, progress: Progr
         progress.note(f"{parent.name} was trained on this text alone, so nothing is rehearsed.")
         return plan
     texts = {}
-    for location in request.rehearse or texts_left_of(parent, request.layout):
-        found = _identity(location, plan, progress)
+    for place in request.rehearsed or texts_left_of(parent):
+        found = identity(place.open(progress), plan.directions)
         # A direction that the run leaves aside has to be rehearsed, even on the run's own corpus.
         if request.rehearse or not trains_all or found.sha256 not in own:
-            texts[location] = found
-    on = ", ".join(map(str, texts)) or "text that it writes itself"
+            texts[place] = found
+    on = ", ".join(place.location for place in texts) or "text that it writes itself"
     progress.note(f"Rehearsing what {parent.name} knows, on {on}.")
     return replace(
         plan,
-        request=replace(request, rehearse=list(texts)),
         generation=structs.replace(run, rehearsed=tuple(texts.values())),
         rehearsed_model=request.init,
+        rehearsed=list(texts),
     )
-
-
-def _identity(location: str | Path, plan: Plan, progress: Progress) -> Source:
-    return identity(open_text(location, plan.request.layout, (), progress), plan.directions)
 
 
 def _new_config(base: Settings, request: Request, parent: Checkpoint | None) -> Config:
@@ -218,19 +219,18 @@ def plan_resumed(request: Request, out: Path, state: RunState, progress: Progres
         layout=request.layout or state.layout,
         teachers=request.teachers or state.teachers,
         weights=state.weights,
-        rehearse=request.rehearse or state.rehearsed_texts,
     )
     plan = _plan(request, config, _open(request, config, parent, out, progress), parent, progress)
     if state.rehearsed_model and not config.train.rehearsal:
-        return replace(plan, request=replace(request, rehearse=()))
+        return plan
+    places = request.rehearsed or state.rehearsed
     recorded = {text.sha256 for run in parent.description.lineage[-1:] for text in run.rehearsed}
-    if (state.rehearsed_model or request.rehearse) and recorded != {
-        _identity(location, plan, progress).sha256 for location in request.rehearse
+    if (state.rehearsed_model or places) and recorded != {
+        identity(place.open(progress), plan.directions).sha256 for place in places
     }:
         raise cannot_resume(out, "the text to rehearse is not what it was")
-    return replace(
-        plan, rehearsed_model=state.rehearsed_model and (request.init or state.rehearsed_model)
-    )
+    model = state.rehearsed_model and (request.init or state.rehearsed_model)
+    return replace(plan, rehearsed_model=model, rehearsed=places)
 
 
 def cannot_resume(out: Path, cause: str) -> EdwardError:

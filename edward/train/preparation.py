@@ -16,7 +16,7 @@ from edward.data.prepare.vocabulary import learn_vocabulary
 from edward.data.read.corpus import SamplePair
 from edward.model.transformer import Transformer
 from edward.model.weights import inherited_weights
-from edward.progress import SILENT, Progress
+from edward.progress import Progress
 from edward.store.checkpoint import Description, load_checkpoint, read_lexicons
 from edward.store.locations import STARTER, is_checkpoint
 from edward.train.ancestry import descended
@@ -30,7 +30,7 @@ from edward.train.run_folder import RunFolder, RunState
 from edward.train.strategies.eager import Strategy
 from edward.train.strategies.lanes import Map
 from edward.train.strategies.processes import Processes
-from edward.train.texts import open_text
+from edward.train.texts import Place
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary
@@ -131,7 +131,7 @@ def _rehearsal(plan: Plan, text: TrainingText, state: RunState, out: Path) -> Re
             "Name its new place with `init`, or go on without it: "
             "`settings={'train.rehearsal': 0}`."
         )
-    texts = [open_text(one, plan.request.layout, (), SILENT) for one in plan.request.rehearse]
+    texts = [place.open() for place in plan.rehearsed]
     # On the run's own sentences, the parent would contradict what an old direction is to learn.
     own = text if {*parent.directions}.isdisjoint(text.directions) else None
     scored = [(pair.source, pair.target) for pair in parent.sample]
@@ -199,7 +199,7 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
         teachers=tuple(map(_place, plan.request.teachers)),
         weights=tuple(plan.request.weights),
         rehearsed_model=_place(plan.rehearsed_model) if plan.rehearsed_model else None,
-        rehearsed_texts=tuple(str(Path(text).resolve()) for text in plan.request.rehearse),
+        rehearsed=tuple(Place(str(Path(at).resolve()), layout) for at, layout in plan.rehearsed),
         validated_step=-1 if competes else 0,
     )
     if not resumed:
@@ -215,7 +215,7 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
         layout=state.layout,
         teachers=state.teachers,
         rehearsed_model=state.rehearsed_model,
-        rehearsed_texts=state.rehearsed_texts,
+        rehearsed=state.rehearsed,
     )
 
 

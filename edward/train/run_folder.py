@@ -31,6 +31,7 @@ from edward.store.locations import CONFIG_FILE, WEIGHTS_FILE
 from edward.train.learner import Update
 from edward.train.settings.config import Config
 from edward.train.strategies.processes import Processes
+from edward.train.texts import Place
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary
@@ -73,7 +74,7 @@ class RunState(msgspec.Struct, kw_only=True):
     weights: tuple[float, ...] = ()
     rehearsed_model: str | None = None
     """Where the parent is, if the run rehearses."""
-    rehearsed_texts: tuple[str, ...] = ()
+    rehearsed: tuple[Place, ...] = ()
     parent_sample: tuple[SamplePair, ...] = ()
     step: int = 0
     cursor: Cursor = Cursor()

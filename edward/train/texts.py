@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edward.data.read.corpus import Corpus, Layout, named_as_test_set, open_corpus
 from edward.data.read.discovery import monolingual_language, named_split
 from edward.data.read.files import File
 from edward.data.read.languages import matching
-from edward.progress import Progress
+from edward.progress import SILENT, Progress
 from edward.store.lineage import Source
 from edward.train.teacher import Lines
 from edward_runtime.directions import languages_of
@@ -24,6 +25,16 @@ class Monolingual:
 
 
 Text = Corpus | Monolingual
+
+
+class Place(NamedTuple):
+    """Where a text is, and how it is read: a parent's corpus has its own columns and encoding."""
+
+    location: str
+    layout: Layout | None
+
+    def open(self, progress: Progress = SILENT) -> Text:
+        return open_text(self.location, self.layout, (), progress)
 
 
 def open_text(

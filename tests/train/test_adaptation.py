@@ -147,11 +147,22 @@ def test_no_scored_sentence_is_rehearsed(orphan):
 def test_a_parent_s_data_is_rehearsed_while_it_is_there_and_unchanged(toy_corpus, french, tmp_path):
     corpus = shutil.copytree(toy_corpus, tmp_path / "numbers")
     parent = train(corpus, preset="tiny", settings=QUICK, steps=1, out=tmp_path / "a").checkpoint
-    assert planned([french], parent).request.rehearse == [str(corpus)]
+    assert planned([french], parent).rehearsed == [(str(corpus), None)]
     assert planned([french, toy_corpus], parent).rehearsed_model is None
     (corpus / "train.en").write_text((corpus / "train.en").read_text().upper())
     plan = planned([french], parent)
-    assert plan.rehearsed_model and not plan.request.rehearse
+    assert plan.rehearsed_model and not plan.rehearsed
+
+
+def test_a_parent_s_corpus_is_read_as_the_parent_read_it(french, toy_corpus, edward):
+    sides = [(toy_corpus / f"train.{side}").read_text().splitlines() for side in ("de", "en")]
+    Path("old.tsv").write_text("".join(map("{}\t{}\n".format, *sides)), encoding="cp1252")
+    quick = ["--steps=1", *(f"--set={key}={value}" for key, value in QUICK.items())]
+    edward("train", "old.tsv", "--columns=de,en", "--encoding=cp1252", "--preset=tiny", *quick)
+    [parent] = Path("runs").iterdir()
+    run = edward("train", french, "--init", parent, *quick, "--out=child")
+    assert run.status == 0 and f"knows, on {Path('old.tsv').resolve()}" in run.err
+    assert edward("train", "--resume", "--out=child", "--steps=2").status == 0
 
 
 def test_a_rehearsing_run_resumes_bit_for_bit_beside_its_parent(french, orphan, tmp_path):

@@ -11,7 +11,7 @@ from edward.store.checkpoint import load_checkpoint
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train.plan import Request, plan_new
 from edward.translate import translate
-from edward_runtime import Translator
+from edward_runtime import EdwardError, Translator
 
 
 def lines(path):
@@ -50,6 +50,9 @@ def test_a_student_learns_both_directions_from_text_in_one_language(
     assert again.status == 2 and "would be replaced" in again.err
     shutil.rmtree("student")
     assert "student-pairs exists" in edward(*command, "--out=student").err
+    Path("student-pairs/notes.txt").touch()
+    assert edward(*command[:-1], 1, "--out=student", "--overwrite").status == 0
+    assert sorted(path.name for path in Path("student-pairs").iterdir()) == ["en-de", "notes.txt"]
 
 
 def test_each_direction_takes_its_first_teacher_or_else_the_corpus(bundle_for, tmp_path):
@@ -89,6 +92,15 @@ def test_what_a_teacher_leaves_untranslated_is_not_learned(tmp_path, monkeypatch
     job = ([SAMPLE_CORPUS], ["starter"], tmp_path / "out", ["en-de"])
     [pairs] = examples(*job, settings={"train.references": False}).values()
     assert pairs == [(source, said[source]) for source in english if source not in lazy]
+
+
+def test_a_swapped_corpus_is_refused_before_anything_is_translated(tmp_path):
+    for side, other in (("de", "en"), ("en", "de")):
+        shutil.copy(SAMPLE_CORPUS / f"train.{side}", tmp_path / f"train.{other}")
+        shutil.copy(SAMPLE_CORPUS / f"valid.{side}", tmp_path)
+    with pytest.raises(EdwardError, match="is swapped"):
+        examples([tmp_path], ["starter"], tmp_path / "out", settings={"train.references": False})
+    assert not (tmp_path / "teacher-cache").exists()
 
 
 def test_no_line_is_translated_twice(english, tiny_checkpoint, tmp_path, monkeypatch):
