@@ -74,6 +74,7 @@ class Learner:
         lanes: Map = map,
         strategy: type[Strategy] = Strategy,
         rehearsal: Rehearsal | None = None,
+        row_rates: Mapping[str, Tensor] | None = None,
     ) -> None:
         self.model, self._config, self._rehearsal = model.train(), config, rehearsal
         for name, weight in model.named_parameters():
@@ -83,6 +84,11 @@ class Learner:
         self._optimizers = _optimizers(model, config, lanes)
         self._weights: list[Tensor] = list(_learned(model).values())
         self._averages: list[Tensor] = list(map(self.average.get_parameter, _learned(model)))
+        self._hastened = [
+            (table_vd, row_rates[name].to(self.strategy.device))
+            for name, table_vd in _learned(model).items()
+            if row_rates and name in row_rates
+        ]
         # To route sparsely, the host must wait for each layer's choice.
         on_accelerator = self.strategy.device.type != "cpu"
         dense = on_accelerator if config.routing == "auto" else config.routing == "dense"
@@ -106,17 +112,24 @@ class Learner:
             ]
         figures = self.strategy.accumulate(parts, widths)
         norm = torch.nn.utils.clip_grad_norm_(self._weights, config.clip_norm)
-        for optimizer in self._optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate(step, config)
-            optimizer.step()
-            optimizer.zero_grad()
-        with torch.no_grad():
-            newest = 1 / max(1.0, step * config.average_over)
-            torch._foreach_lerp_(self._averages, self._weights, newest)
+        self._descend(step)
         pending = PendingUpdate(torch.cat([norm[None], figures]), shard.tokens)
         self.strategy.launch()
         return pending
+
+    @torch.no_grad()
+    def _descend(self, step: int) -> None:
+        before = [table_vd.clone() for table_vd, _ in self._hastened]
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = learning_rate(step, self._config)
+            optimizer.step()
+            optimizer.zero_grad()
+        # An optimiser has one rate for a whole table, so each row's step is stretched here.
+        for (table_vd, rate_v1), old_vd in zip(self._hastened, before, strict=True):
+            table_vd.lerp_(old_vd, 1 - rate_v1)
+        newest = 1 / max(1.0, step * self._config.average_over)
+        torch._foreach_lerp_(self._averages, self._weights, newest)
 
     @torch.no_grad()
     def check(self, batch: Batch) -> None:

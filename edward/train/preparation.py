@@ -24,6 +24,7 @@ from edward.train.distillation import pairs_folder, save_pairs
 from edward.train.extension import can_grow, extended_lexicon, extended_vocabulary, extended_weights
 from edward.train.learner import Learner
 from edward.train.loop import Loop
+from edward.train.novelty import added_rates, extensions, piece_rates
 from edward.train.plan import Plan, cannot_resume
 from edward.train.rehearsal import Rehearsal, real_sentences
 from edward.train.run_folder import RunFolder, RunState
@@ -81,7 +82,12 @@ def prepare_loop(
             progress.note(f"Saved the pairs that it learns from in {pairs_folder(out)}.")
 
     model = _first_model(plan, description, vocabulary, lexicons).to(device)
-    learner = Learner(model, config.train, lanes, strategy, rehearsal)
+    if parent and plan.extends:
+        state.extensions = extensions(parent.model, model)
+    # Old pieces hurry only where a rehearsal guards them, and no new language borrows them.
+    rates = piece_rates(examples, vocabulary, config.train.novel_rate) if rehearsal else {}
+    rates |= added_rates(state.extensions, config.train.novel_rate)
+    learner = Learner(model, config.train, lanes, strategy, rehearsal, rates)
     trained = trained.adding(examples.hashed())
     folder = RunFolder(
         out, description, vocabulary, sample, lexicons, trained, bool(resumed), processes

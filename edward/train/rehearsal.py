@@ -8,7 +8,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from random import Random
 
 import torch
@@ -23,6 +23,7 @@ from edward.data.read.dropped import Dropped
 from edward.inference.reference import reference_search
 from edward.model.transformer import Transformer
 from edward.store.checkpoint import Checkpoint
+from edward.train.novelty import usual_shares
 from edward.train.settings.config import TrainConfig
 from edward.train.texts import Text, lines_in
 from edward_runtime.directions import languages_of
@@ -166,9 +167,8 @@ class Rehearsal:
 
     @cached_property
     def _zipf(self) -> tuple[list[str], list[float]]:
-        """A vocabulary lists its commonest pieces first."""
         pieces = [piece for piece in self.parent.vocabulary.pieces() if piece not in PLACEHOLDERS]
-        return pieces, list(accumulate(1 / (rank + 10) for rank in range(len(pieces))))
+        return pieces, usual_shares(len(pieces)).cumsum().tolist()
 
     @cached_property
     def _stand_ins(self) -> tuple[str, ...]:

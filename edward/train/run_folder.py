@@ -29,6 +29,7 @@ from edward.store.checkpoint import (
 )
 from edward.store.locations import CONFIG_FILE, WEIGHTS_FILE
 from edward.train.learner import Update
+from edward.train.novelty import Extension
 from edward.train.settings.config import Config
 from edward.train.strategies.processes import Processes
 from edward.train.texts import Place
@@ -75,6 +76,7 @@ class RunState(msgspec.Struct, kw_only=True):
     rehearsed_model: str | None = None
     """Where the parent is, if the run rehearses."""
     rehearsed: tuple[Place, ...] = ()
+    extensions: tuple[Extension, ...] = ()
     parent_sample: tuple[SamplePair, ...] = ()
     step: int = 0
     cursor: Cursor = Cursor()

@@ -17,9 +17,10 @@ from edward.store.checkpoint import load_checkpoint, read_lexicons
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train import train
 from edward.train.extension import extended_vocabulary
+from edward.train.novelty import added_rates
 from edward.train.plan import Request, plan_new
 from edward.train.rehearsal import Rehearsal
-from edward.train.run_folder import mean_bleu, read_state_tensors
+from edward.train.run_folder import mean_bleu, read_state, read_state_tensors
 from edward.train.settings.config import TrainConfig
 from edward_runtime import EdwardError, Translator
 
@@ -27,6 +28,7 @@ ENGLISH = ["one", "two", "three", "four", "five", "six", "seven", "eight"]
 FRENCH = ["un", "deux", "trois", "quatre", "cinq", "six", "sept", "huit"]
 QUICK = {"train.batch_tokens": 128, "train.valid_sentences": 8}
 FAST = QUICK | {"train.learning_rate": 5e-3, "train.warmup_steps": 1, "train.accumulate": 1}
+FAST |= {"train.novel_rate": 3}
 
 
 def respelt(toy_corpus, folder, language, words):
@@ -128,6 +130,31 @@ def test_rehearsal_keeps_what_plain_fine_tuning_forgets(french, orphan, edward):
     (_, rehearsed), _ = retained()
     assert "has lost" in warning
     assert before - rehearsed < (before - plain) / 3
+
+
+def first_steps(corpus, init, out, rehearsal):
+    """How far the first update moves each inherited piece, in units of the learning rate."""
+    settings = FAST | {"train.rehearsal": rehearsal, "train.weight_decay": 0}
+    train(corpus, init=init, settings=settings | {"train.valid_sentences": 1}, steps=1, out=out)
+    before_vd = load_checkpoint(init).model.embedding.tokens
+    after_vd = read_state_tensors(out)["model/embedding.tokens"][: len(before_vd)]
+    return (after_vd - before_vd).abs().amax(1) / FAST["train.learning_rate"]
+
+
+def test_only_novel_pieces_hurry_and_only_beside_a_rehearsal(toy_corpus, tmp_path):
+    seven, full_stop = (
+        load_checkpoint("starter").vocabulary.encode(t)[-1] for t in ("seven", "a.")
+    )
+    step_v = first_steps(toy_corpus, "starter", tmp_path / "rehearsed", 8)
+    assert step_v[[seven, full_stop]].tolist() == pytest.approx([3, 1], rel=0.01)
+    assert first_steps(toy_corpus, "starter", tmp_path / "plain", 0).max() < 1.01
+
+
+def test_a_new_language_hastens_only_what_it_adds(trilingual, orphan):
+    rates = added_rates(read_state(trilingual).extensions, 30)
+    old, new = (len(load_checkpoint(one).vocabulary) for one in (orphan, trilingual))
+    assert rates["embedding.tokens"][:, 0].tolist() == [1] * old + [30] * (new - old)
+    assert rates["embedding.directions"][:, 0].tolist() == [1, 1, 30, 30]
 
 
 def test_no_scored_sentence_is_rehearsed(orphan):

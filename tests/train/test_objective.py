@@ -31,7 +31,7 @@ def plain_loss(state_xptd, embedding_vd, bias_v, label_t, weight_t, config):
     *exits, full = F.linear(state_xptd, embedding_vd, bias_v).log_softmax(-1)
     if len(full) == 1:
         divergence = torch.zeros((), dtype=full.dtype)
-    elif config.pairing == "distil":
+    elif config.pairing in ("distil", "sandwich"):
         divergence = kl(full[0].detach(), full[1])
     else:
         divergence = (kl(full[0], full[1]) + kl(full[1], full[0])) / 2
@@ -48,7 +48,7 @@ def plain_loss(state_xptd, embedding_vd, bias_v, label_t, weight_t, config):
         TrainConfig,
         label_smoothing=st.sampled_from([0.1, 0]),
         consistency=st.sampled_from([1, 0, 5]),
-        pairing=st.sampled_from(["dual", "distil"]),
+        pairing=st.sampled_from(["dual", "distil", "sandwich"]),
         exit_weight=st.sampled_from([0.3, 1]),
         exit_distillation=st.sampled_from([0.25, 0, 1]),
     ),

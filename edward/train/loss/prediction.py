@@ -105,7 +105,7 @@ def _score(log_p_xptv: Tensor, label_t: Tensor, config: TrainConfig) -> tuple[Te
 
     divergence_t = torch.zeros_like(entropy_xt[-1])
     if passes == 2:
-        diverge = _one_way if config.pairing == "distil" else _symmetric
+        diverge = _one_way if config.pairing in ("distil", "sandwich") else _symmetric
         divergence_t = diverge(log_p_xptv[-1], p_xptv[-1], d_logit_xptv[-1], config.consistency)
     value_t = entropy_xt[-1] + config.consistency * divergence_t
 

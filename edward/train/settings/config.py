@@ -28,6 +28,8 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     even_units: bool = False
     """With muon, a hidden unit that few widths use takes as long a step as one that all use."""
     learning_rate: Annotated[float, Meta(gt=0)] = 7e-4
+    novel_rate: Annotated[float, Meta(ge=1)] = 1.0
+    """The most that the rate is multiplied by, for a piece or direction new to the model."""
     warmup_steps: Positive = 4000
     schedule: Literal["inverse_sqrt", "constant"] = "inverse_sqrt"
     """The rate after warm-up. It never depends on `steps`, so that any run can be extended."""
@@ -53,7 +55,7 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     """λ, the weight of the symmetric KL between the two passes."""
     pairing: Literal["dual", "single", "rdrop", "distil", "anchor", "sandwich"] = "dual"
     """A step's passes: two drawn widths; one; one width twice; two of which the wider only
-    teaches; the widest and a drawn one; or the widest and a narrower, mostly the narrowest."""
+    teaches; the widest and a drawn one; or the widest, teaching mostly the narrowest."""
     exit_weight: NonNegative = 0.1
     """With model.depths, the weight of the shallower exits' mean loss beside the full model's."""
     exit_distillation: Share = 0.5
@@ -63,7 +65,7 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     sparsity_weight: NonNegative = 0.1
     balance_weight: NonNegative = 0.01
 
-    rehearsal: NonNegative = 4.0
+    rehearsal: NonNegative = 8.0
     """When fine-tuning, the weight of keeping the parent's predictions; 0 is none."""
     references: bool = True
     """Whether a student learns from people's translations too, beside its teachers'."""
