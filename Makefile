@@ -6,12 +6,14 @@ XLA := .venv-xla
 ENGINE := $(shell find runtimes/cpp/engine -type f) # Installing compiles it.
 DEMO := bundles/demo
 QUICK_TESTS := tests/data tests/model tests/runtime
+# pip can work beside apt, unless it needs something from it.
+INSTALLERS = $(shell (c++ --version && $(PYTHON) -m ensurepip --version) >/dev/null 2>&1 && echo 2 || echo 1)
 
 export ORT_DISABLE_TELEMETRY := 1
 # pip compiles nothing, so the first import must keep what it has compiled.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help setup demo check quick-tests test test-swift test-android test-gradle test-phone test-xla lint lint-python benchmark format constraints
+.PHONY: help setup demo check quick-tests test test-tools test-swift test-android test-gradle test-phone test-xla lint lint-python benchmark format constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,10 +43,12 @@ quick-tests:
 	$(BIN)/pytest --quiet $(QUICK_TESTS)
 
 test: ## Install what the tests need, run the linters, make every native build, and run all tests
-	PYTHON=$(PYTHON) tests/install-tools.sh
-	$(MAKE) setup
+	$(MAKE) --jobs $(INSTALLERS) --output-sync test-tools setup
 	$(MAKE) --jobs 2 --output-sync lint native-wasm native native-sanitized native-aarch64
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+test-tools:
+	PYTHON=$(PYTHON) tests/install-tools.sh
 
 test-swift: setup native ## Build and test the Swift package (needs Swift 6)
 	$(BIN)/pytest tests/apps/check_swift.py
