@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 from edward.data.prepare.faults import FAULTS, Rows, find_faults
 from edward.data.prepare.rules import ALL_RULES
@@ -26,14 +27,16 @@ from edward.progress import SILENT
 from edward_runtime.errors import EdwardError
 
 KINDS = ["copy", "wrong_language", "mojibake", "numbers", "misaligned"]
+DRAWS = 5  # Of the rows to spoil. In one, a share moves by two points by chance.
 
 
 def faults_of(read: Callable[[], Iterator[Pair]], language: str) -> bytes:
     return find_faults(Rows("it", (language, "en"), read, "line"), ALL_RULES, SILENT).faults
 
 
-def spoilers(pairs: list[Pair], foreign: list[str]) -> dict[str, Callable[[Pair], Pair]]:
-    random = Random(0)
+def spoilers(
+    pairs: list[Pair], foreign: list[str], random: Random
+) -> dict[str, Callable[[Pair], Pair]]:
     before = dict(zip(pairs[1:], pairs, strict=False))
 
     def wrong_language(pair: Pair) -> Pair:
@@ -60,11 +63,11 @@ def spoilers(pairs: list[Pair], foreign: list[str]) -> dict[str, Callable[[Pair]
 
 
 def dropped_shares(
-    pairs: list[Pair], language: str, foreign: list[str], kinds: list[str]
+    pairs: list[Pair], language: str, foreign: list[str], kinds: list[str], draw: int
 ) -> dict[str, float]:
-    rows, truth, random = list(pairs), ["other"] * len(pairs), Random(1)
+    rows, truth, random = list(pairs), ["other"] * len(pairs), Random(2 * draw + 1)
     order = random.sample(range(len(rows)), len(rows))
-    by_kind, published = spoilers(pairs, foreign), set(pairs)
+    by_kind, published = spoilers(pairs, foreign, Random(2 * draw)), set(pairs)
     for kind in sorted(kinds, key=lambda kind: kind != "mojibake"):  # ASCII cannot be garbled.
         free = ((at, by_kind[kind](rows[at])) for at in order if truth[at] == "other")
         for at, spoilt in islice(((a, s) for a, s in free if s not in published), len(rows) // 10):
@@ -116,8 +119,11 @@ def main() -> None:
         return
     pairs, foreign = list(read()), list(islice(File(given.foreign).lines(), 20_000))
     for mixed in (*([kind] for kind in KINDS), ["neighbour"], KINDS):
-        shares = dropped_shares(pairs, language, foreign, mixed)
-        sys.stdout.write(", ".join(f"{k} {share:.1%}" for k, share in shares.items()) + "\n")
+        draws = [dropped_shares(pairs, language, foreign, mixed, draw) for draw in range(DRAWS)]
+        for kind in draws[0]:
+            shares = [draw[kind] for draw in draws]
+            each = ", ".join(f"{share:.1%}" for share in shares)
+            sys.stdout.write(f"{'+'.join(mixed)}: {kind} {fmean(shares):.1%} ({each})\n")
     sys.stdout.writelines(f"{line}\n" for line in refusals(pairs, language))
 
 

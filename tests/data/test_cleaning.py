@@ -302,5 +302,5 @@ def test_faults_are_caught_in_real_text(name, kinds, least, real_data):
     script = runpy.run_path(str(Path(__file__).parents[2] / "bench/scripts/cleaning.py"))
     pairs = list(islice(open_corpus(real_data / name).pairs(None, "de-en"), 2000))
     french = list(File(real_data / "tatoeba/fr-en/valid.fr.gz").lines())
-    shares = script["dropped_shares"](pairs, "de", french, kinds or script["KINDS"])
+    shares = script["dropped_shares"](pairs, "de", french, kinds or script["KINDS"], 0)
     assert shares.pop("other") < 0.02 and min(shares.values()) >= least

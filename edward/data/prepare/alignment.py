@@ -41,9 +41,9 @@ _FEWEST_BAD, _MOST_BAD = 0.002, 0.6  # Shares of the pairs. With more, the good 
 # The share of the pairs within one point above the cut. A third as many good ones are below it.
 _MOST_NEAR = 0.045
 _EAGERNESS = 2.7  # From even odds to the cut: a bad pair does more harm than a good one helps.
-_HIGHEST_CUT = -0.3
+_HIGHEST_CUT = -0.15
 # A score that needs no second look, and by how much a neighbour must better a lower one.
-_BEYOND_DOUBT, _NEIGHBOUR_LEAD = 6.0, 4.0
+_BEYOND_DOUBT, _NEIGHBOUR_LEAD = 6.0, 3.0
 _REWORDED_SHARE = 0.35
 
 
