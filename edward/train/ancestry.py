@@ -39,7 +39,8 @@ def texts_left_of(parent: Checkpoint) -> Iterator[Place]:
         return
     for run in parent.description.lineage[-1:]:
         recorded = {source.sha256 for source in (*run.corpora, *run.rehearsed)}
-        for place in (*(Place(one, state.layout) for one in state.corpora), *state.rehearsed):
+        corpora = (Place(one, state.layout, state.directions) for one in state.corpora)
+        for place in (*corpora, *state.rehearsed):
             with suppress(EdwardError, OSError):
                 if identity(place.open(), parent.directions).sha256 in recorded:
                     yield place

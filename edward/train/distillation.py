@@ -1,7 +1,6 @@
 """Sequence-level distillation: the student's targets are its teachers' translations."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -114,13 +113,7 @@ def pairs_folder(out: Path) -> Path:
 
 def save_pairs(text: TrainingText, folder: Path) -> None:
     """A corpus for each direction, since a translation serves only the one that it was made for."""
-    splits = ("train", "valid")
-    for stale in [file for split in splits for file in folder.glob(f"*-*/{split}.jsonl")]:
-        if stale.parent.name not in text.directions:
-            stale.unlink()
-            with suppress(OSError):  # It holds a file of the user's.
-                stale.parent.rmdir()
-    for direction, split in product(text.directions, splits):
+    for direction, split in product(text.directions, ("train", "valid")):
         languages = languages_of(direction)
         with open_output(folder / direction / f"{split}.jsonl") as file:
             for pair in text.pairs(split, direction):

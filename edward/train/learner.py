@@ -87,7 +87,7 @@ class Learner:
         self._hastened = [
             (table_vd, row_rates[name].to(self.strategy.device))
             for name, table_vd in _learned(model).items()
-            if row_rates and name in row_rates
+            if row_rates and name in row_rates and row_rates[name].max() > 1
         ]
         # To route sparsely, the host must wait for each layer's choice.
         on_accelerator = self.strategy.device.type != "cpu"

@@ -49,7 +49,7 @@ def usual_shares(pieces: int) -> NDArray[np.float64]:
 def piece_rates(examples: TrainingSet, vocabulary: Vocabulary, most: float) -> dict[str, Tensor]:
     """The same, from 1 to `most`, by how much more than usual `examples` use each piece."""
     source_v, target_v = np.zeros(len(vocabulary.source)), np.zeros(len(vocabulary))
-    for index in range(0, len(examples), -(-len(examples) // _COUNTED_EXAMPLES)):
+    for index in examples.epoch(1, np.random.default_rng(0))[:_COUNTED_EXAMPLES].tolist():
         source, target, _ = examples[index]
         np.add.at(target_v if vocabulary.is_shared else source_v, source, 1)
         np.add.at(target_v, target, 1)

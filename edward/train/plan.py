@@ -46,6 +46,7 @@ _UPCYCLING = {
 _UPCYCLING |= {"model.least_threshold", "model.greatest_threshold"}
 _BOOKKEEPING = {"train.steps", "train.log_every", "train.checkpoint_every", "train.validate_every"}
 _BOOKKEEPING |= {"train.routing", "train.cuda_graphs"}  # They change the speed alone.
+_RECIPE = ("train.pairing", "train.consistency", "train.even_units")
 _COOLDOWN = {"train.cooldown_start", "train.cooldown_steps"}
 
 
@@ -108,7 +109,7 @@ def plan_new(request: Request, out: Path, progress: Progress) -> Plan:
         raise EdwardError(
             "a new model has nothing to rehearse.\nGive `init`, or leave out `rehearse`."
         )
-    for corpus in request.corpora if request.teachers else ():
+    for corpus in (*request.corpora, *request.rehearse) if request.teachers else ():
         if Path(corpus).resolve().is_relative_to(pairs_folder(out)):
             raise EdwardError(
                 f"{corpus} would be replaced by the pairs that this run saves.\n"
@@ -152,19 +153,19 @@ def _rehearsing(plan: Plan, parent: Checkpoint, run: Generation, progress: Progr
     if trains_all and has_all_data_of(parent, run.corpora) and not request.rehearse:
         progress.note(f"{parent.name} was trained on this text alone, so nothing is rehearsed.")
         return plan
-    texts = {}
+    places, sources = {}, {}
     for place in request.rehearsed or texts_left_of(parent):
         found = identity(place.open(progress), plan.directions)
         # A direction that the run leaves aside has to be rehearsed, even on the run's own corpus.
         if request.rehearse or not trains_all or found.sha256 not in own:
-            texts[place] = found
-    on = ", ".join(place.location for place in texts) or "text that it writes itself"
+            places[place.location], sources[place.location] = place, found
+    on = ", ".join(places) or "text that it writes itself"
     progress.note(f"Rehearsing what {parent.name} knows, on {on}.")
     return replace(
         plan,
-        generation=structs.replace(run, rehearsed=tuple(texts.values())),
+        generation=structs.replace(run, rehearsed=tuple(sources.values())),
         rehearsed_model=request.init,
-        rehearsed=list(texts),
+        rehearsed=list(places.values()),
     )
 
 
@@ -172,6 +173,10 @@ def _new_config(base: Settings, request: Request, parent: Checkpoint | None) -> 
     if not parent:
         return build_config(base | request.settings)
     inherited = _model_settings(Config(model=parent.description.model))
+    if parent.model.config.experts and parent.model.config.narrowing == "repair":
+        # Trained on by the paper's recipe, its widths would be tied together again.
+        recipe = preset_settings("starter")
+        base = {key: recipe[key] for key in _RECIPE} | base
     config = build_config(base | inherited | request.settings)
     free = _SHAPELESS if parent.model.config.experts else _SHAPELESS | _UPCYCLING
     if config.model.positions == "learned":

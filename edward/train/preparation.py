@@ -31,7 +31,6 @@ from edward.train.run_folder import RunFolder, RunState
 from edward.train.strategies.eager import Strategy
 from edward.train.strategies.lanes import Map
 from edward.train.strategies.processes import Processes
-from edward.train.texts import Place
 from edward_runtime.errors import EdwardError
 from edward_runtime.search.shortlist import Lexicon
 from edward_runtime.text.vocabulary import Vocabulary
@@ -79,14 +78,16 @@ def prepare_loop(
         description = descended(description, plan.generation, plan.teachers)
         if plan.teachers:
             processes.once(lambda: save_pairs(text, pairs_folder(out)))
-            progress.note(f"Saved the pairs that it learns from in {pairs_folder(out)}.")
+            saved = ", ".join(str(pairs_folder(out) / one) for one in text.directions)
+            progress.note(f"Saved the pairs that it learns from in {saved}.")
 
     model = _first_model(plan, description, vocabulary, lexicons).to(device)
     if parent and plan.extends:
         state.extensions = extensions(parent.model, model)
-    # Old pieces hurry only where a rehearsal guards them, and no new language borrows them.
-    rates = piece_rates(examples, vocabulary, config.train.novel_rate) if rehearsal else {}
-    rates |= added_rates(state.extensions, config.train.novel_rate)
+    rates = added_rates(state.extensions, config.train.novel_rate)
+    # Old pieces hurry only where a rehearsal guards them, and no new direction borrows them.
+    if rehearsal and not state.extensions:
+        rates = piece_rates(examples, vocabulary, config.train.novel_rate)
     learner = Learner(model, config.train, lanes, strategy, rehearsal, rates)
     trained = trained.adding(examples.hashed())
     folder = RunFolder(
@@ -205,7 +206,7 @@ def _first_state(plan: Plan, fingerprint: str, out: Path, resumed: RunState | No
         teachers=tuple(map(_place, plan.request.teachers)),
         weights=tuple(plan.request.weights),
         rehearsed_model=_place(plan.rehearsed_model) if plan.rehearsed_model else None,
-        rehearsed=tuple(Place(str(Path(at).resolve()), layout) for at, layout in plan.rehearsed),
+        rehearsed=tuple(place.resolved() for place in plan.rehearsed),
         validated_step=-1 if competes else 0,
     )
     if not resumed:

@@ -32,9 +32,14 @@ class Place(NamedTuple):
 
     location: str
     layout: Layout | None
+    directions: tuple[str, ...] = ()
+    """They name the columns of a table that has no header."""
 
     def open(self, progress: Progress = SILENT) -> Text:
-        return open_text(self.location, self.layout, (), progress)
+        return open_text(*self, progress)
+
+    def resolved(self) -> "Place":
+        return self._replace(location=str(Path(self.location).resolve()))
 
 
 def open_text(

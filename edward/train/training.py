@@ -95,7 +95,7 @@ def train(
             held.enter_context(locked(folder))
 
         state = processes.once(lambda: _state_to_resume(folder, resume, overwrite, progress))
-        if teachers and pairs_folder(folder).exists() and not (resume or overwrite):
+        if teachers and pairs_folder(folder).exists() and not (state or overwrite):
             raise EdwardError(
                 f"{pairs_folder(folder)} exists, and this run would save its pairs there.\n"
                 "Replace them with `overwrite`, or choose another `out`."

@@ -12,15 +12,15 @@ import torch
 
 from edward.data.prepare.overlap import HeldOut
 from edward.evaluate import evaluate
+from edward.importers import import_model
 from edward.progress import SILENT
 from edward.store.checkpoint import load_checkpoint, read_lexicons
 from edward.store.locations import SAMPLE_CORPUS
 from edward.train import train
 from edward.train.extension import extended_vocabulary
-from edward.train.novelty import added_rates
 from edward.train.plan import Request, plan_new
 from edward.train.rehearsal import Rehearsal
-from edward.train.run_folder import mean_bleu, read_state, read_state_tensors
+from edward.train.run_folder import mean_bleu, read_state_tensors
 from edward.train.settings.config import TrainConfig
 from edward_runtime import EdwardError, Translator
 
@@ -59,6 +59,13 @@ def orphan(tiny_checkpoint, made_once):
 def trilingual(french, orphan, made_once):
     options = {"init": orphan, "settings": FAST, "steps": 120}
     return made_once("trilingual", lambda out: train(french, **options, out=out))
+
+
+@pytest.fixture(scope="module")
+def student(made_once):
+    """Marian's, with an SSRU and de-en alone."""
+    files = Path(__file__).parents[1] / "importers/students/shared"
+    return made_once("adapting", lambda out: import_model(files, out=out, validate=False))
 
 
 def planned(corpora, init, **more):
@@ -132,29 +139,50 @@ def test_rehearsal_keeps_what_plain_fine_tuning_forgets(french, orphan, edward):
     assert before - rehearsed < (before - plain) / 3
 
 
-def first_steps(corpus, init, out, rehearsal):
-    """How far the first update moves each inherited piece, in units of the learning rate."""
-    settings = FAST | {"train.rehearsal": rehearsal, "train.weight_decay": 0}
-    train(corpus, init=init, settings=settings | {"train.valid_sentences": 1}, steps=1, out=out)
-    before_vd = load_checkpoint(init).model.embedding.tokens
-    after_vd = read_state_tensors(out)["model/embedding.tokens"][: len(before_vd)]
-    return (after_vd - before_vd).abs().amax(1) / FAST["train.learning_rate"]
+@pytest.fixture
+def second_step(tmp_path):
+    """How far an update moves each piece, in learning rates. AdamW's own is under 1.1."""
+
+    def measure(corpus, init, rehearsal=8, **options):
+        settings = FAST | {"train.rehearsal": rehearsal, "train.valid_sentences": 1}
+        out, name = tmp_path / "run", "model/embedding.tokens"
+        train(corpus, init=init, settings=settings, steps=1, out=out, overwrite=True, **options)
+        before_vd = read_state_tensors(out)[name].clone()
+        train(resume=True, steps=2, out=out)
+        moved_vd = read_state_tensors(out)[name] - before_vd
+        return moved_vd.abs().amax(1) / FAST["train.learning_rate"]
+
+    return measure
 
 
-def test_only_novel_pieces_hurry_and_only_beside_a_rehearsal(toy_corpus, tmp_path):
-    seven, full_stop = (
-        load_checkpoint("starter").vocabulary.encode(t)[-1] for t in ("seven", "a.")
-    )
-    step_v = first_steps(toy_corpus, "starter", tmp_path / "rehearsed", 8)
-    assert step_v[[seven, full_stop]].tolist() == pytest.approx([3, 1], rel=0.01)
-    assert first_steps(toy_corpus, "starter", tmp_path / "plain", 0).max() < 1.01
+def test_only_novel_pieces_hurry_and_only_beside_a_rehearsal(toy_corpus, student, second_step):
+    step_v, encode = second_step(toy_corpus, student), load_checkpoint(student).vocabulary.encode
+    assert step_v[encode("seven")[-1]] > 2.5 and step_v[encode("Yes.")[-1]] < 1.1
+    assert second_step(toy_corpus, student, rehearsal=0).max() < 1.1
 
 
-def test_a_new_language_hastens_only_what_it_adds(trilingual, orphan):
-    rates = added_rates(read_state(trilingual).extensions, 30)
-    old, new = (len(load_checkpoint(one).vocabulary) for one in (orphan, trilingual))
-    assert rates["embedding.tokens"][:, 0].tolist() == [1] * old + [30] * (new - old)
-    assert rates["embedding.directions"][:, 0].tolist() == [1, 1, 30, 30]
+def test_a_new_direction_hastens_only_what_it_adds(
+    french, toy_corpus, orphan, student, second_step
+):
+    step_v, old = second_step(french, orphan), len(load_checkpoint(orphan).vocabulary)
+    assert step_v[:old].max() < 1.1 and step_v[old:].max() > 2.5
+    assert second_step(toy_corpus, student, directions="en-de").max() < 1.1
+
+
+def test_an_imported_model_adapts(student, toy_corpus, tmp_path):
+    settings = QUICK | {"train.learning_rate": 2e-3, "train.valid_sentences": 40}
+    result = train(toy_corpus, init=student, settings=settings, steps=40, out=tmp_path / "out")
+    assert mean_bleu(result.valid) > result.before.bleu + 8
+    assert mean_bleu(result.retained) > 0.75 * mean_bleu(result.before.retained)
+
+
+def test_a_model_of_our_recipe_goes_on_by_it(toy_corpus, orphan, tmp_path):
+    settings = QUICK | {"model.narrowing": "repair"}
+    ours = train(toy_corpus, preset="tiny", settings=settings, steps=1, out=tmp_path / "a")
+    pairings = [
+        planned([toy_corpus], one).config.train.pairing for one in (ours.checkpoint, orphan)
+    ]
+    assert pairings == ["sandwich", "dual"]
 
 
 def test_no_scored_sentence_is_rehearsed(orphan):
@@ -174,18 +202,19 @@ def test_no_scored_sentence_is_rehearsed(orphan):
 def test_a_parent_s_data_is_rehearsed_while_it_is_there_and_unchanged(toy_corpus, french, tmp_path):
     corpus = shutil.copytree(toy_corpus, tmp_path / "numbers")
     parent = train(corpus, preset="tiny", settings=QUICK, steps=1, out=tmp_path / "a").checkpoint
-    assert planned([french], parent).rehearsed == [(str(corpus), None)]
+    assert [place.location for place in planned([french], parent).rehearsed] == [str(corpus)]
     assert planned([french, toy_corpus], parent).rehearsed_model is None
     (corpus / "train.en").write_text((corpus / "train.en").read_text().upper())
     plan = planned([french], parent)
     assert plan.rehearsed_model and not plan.rehearsed
 
 
-def test_a_parent_s_corpus_is_read_as_the_parent_read_it(french, toy_corpus, edward):
+@pytest.mark.parametrize("columns", ["--columns=de,en", "--direction=de-en"])
+def test_a_parent_s_corpus_is_read_as_the_parent_read_it(columns, french, toy_corpus, edward):
     sides = [(toy_corpus / f"train.{side}").read_text().splitlines() for side in ("de", "en")]
     Path("old.tsv").write_text("".join(map("{}\t{}\n".format, *sides)), encoding="cp1252")
     quick = ["--steps=1", *(f"--set={key}={value}" for key, value in QUICK.items())]
-    edward("train", "old.tsv", "--columns=de,en", "--encoding=cp1252", "--preset=tiny", *quick)
+    edward("train", "old.tsv", columns, "--encoding=cp1252", "--preset=tiny", *quick)
     [parent] = Path("runs").iterdir()
     run = edward("train", french, "--init", parent, *quick, "--out=child")
     assert run.status == 0 and f"knows, on {Path('old.tsv').resolve()}" in run.err

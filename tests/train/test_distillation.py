@@ -50,9 +50,7 @@ def test_a_student_learns_both_directions_from_text_in_one_language(
     assert again.status == 2 and "would be replaced" in again.err
     shutil.rmtree("student")
     assert "student-pairs exists" in edward(*command, "--out=student").err
-    Path("student-pairs/notes.txt").touch()
-    assert edward(*command[:-1], 1, "--out=student", "--overwrite").status == 0
-    assert sorted(path.name for path in Path("student-pairs").iterdir()) == ["en-de", "notes.txt"]
+    assert "student-pairs exists" in edward(*command, "--out=student", "--resume").err
 
 
 def test_each_direction_takes_its_first_teacher_or_else_the_corpus(bundle_for, tmp_path):

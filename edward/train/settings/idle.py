@@ -44,7 +44,8 @@ def _idle(config: Config, strategy: type[Strategy]) -> Iterator[tuple[tuple[str,
             yield ("train.pairing", "train.consistency"), reason
 
     if train.only_repairs:
-        yield ("train.rehearsal",), "train.only_repairs leaves the full width as it is"
+        reason = "train.only_repairs leaves the full width as it is"
+        yield ("train.rehearsal", "train.novel_rate"), reason
     if train.optimizer != "muon":
         yield ("train.even_units",), "AdamW gives every unit steps of one size by itself"
     if train.cooldown_start and not train.cooldown_steps:
