@@ -29,7 +29,8 @@ SMALLER = {
     r"--preset (phone|paper|starter)( --width 256)?": "--preset tiny",
     r"--config \S+": r"--set train.steps=2",
     r"^(?!.*--(minutes|steps|set))(.*edward train .*)": r"\2 --steps 2",
-    r"--init starter": r"\g<0> --set train.valid_sentences=4",
+    r"edward train (?=[^-])": r"\g<0>--set train.valid_sentences=4 ",
+    r"--init starter": r"\g<0> --set train.batch_tokens=128",
     r"^edward train$": "edward train --steps 2",
     r"^(edward serve \S+) (?!--out).*": r"\1 --out site",  # Else it would never return.
     r"^edward fit .*": r"\g<0> --minutes 0.001",
