@@ -47,7 +47,7 @@ def usual_shares(pieces: int) -> NDArray[np.float64]:
 
 
 def piece_rates(examples: TrainingSet, vocabulary: Vocabulary, most: float) -> dict[str, Tensor]:
-    """The same, from 1 to `most`, by how much more than usual `examples` use each piece."""
+    """Like `added_rates`: from 1 to `most`, by how much more than usual each piece is used."""
     source_v, target_v = np.zeros(len(vocabulary.source)), np.zeros(len(vocabulary))
     for index in examples.epoch(1, np.random.default_rng(0))[:_COUNTED_EXAMPLES].tolist():
         source, target, _ = examples[index]

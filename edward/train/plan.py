@@ -153,19 +153,21 @@ def _rehearsing(plan: Plan, parent: Checkpoint, run: Generation, progress: Progr
     if trains_all and has_all_data_of(parent, run.corpora) and not request.rehearse:
         progress.note(f"{parent.name} was trained on this text alone, so nothing is rehearsed.")
         return plan
-    places, sources = {}, {}
-    for place in request.rehearsed or texts_left_of(parent):
+    places, sources = [], []
+    distinct = {place.location: place for place in request.rehearsed or texts_left_of(parent)}
+    for place in distinct.values():
         found = identity(place.open(progress), plan.directions)
         # A direction that the run leaves aside has to be rehearsed, even on the run's own corpus.
         if request.rehearse or not trains_all or found.sha256 not in own:
-            places[place.location], sources[place.location] = place, found
-    on = ", ".join(places) or "text that it writes itself"
+            places.append(place)
+            sources.append(found)
+    on = ", ".join(place.location for place in places) or "text that it writes itself"
     progress.note(f"Rehearsing what {parent.name} knows, on {on}.")
     return replace(
         plan,
-        generation=structs.replace(run, rehearsed=tuple(sources.values())),
+        generation=structs.replace(run, rehearsed=tuple(sources)),
         rehearsed_model=request.init,
-        rehearsed=list(places.values()),
+        rehearsed=places,
     )
 
 

@@ -84,10 +84,11 @@ def prepare_loop(
     model = _first_model(plan, description, vocabulary, lexicons).to(device)
     if parent and plan.extends:
         state.extensions = extensions(parent.model, model)
-    rates = added_rates(state.extensions, config.train.novel_rate)
     # Old pieces hurry only where a rehearsal guards them, and no new direction borrows them.
     if rehearsal and not state.extensions:
         rates = piece_rates(examples, vocabulary, config.train.novel_rate)
+    else:
+        rates = added_rates(state.extensions, config.train.novel_rate)
     learner = Learner(model, config.train, lanes, strategy, rehearsal, rates)
     trained = trained.adding(examples.hashed())
     folder = RunFolder(

@@ -52,7 +52,7 @@ class TrainConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     label_smoothing: Share = 0.1
     consistency: NonNegative = 1.0
-    """λ, the weight of the symmetric KL between the two passes."""
+    """λ, the weight of the KL between the two passes: one way for distil and sandwich."""
     pairing: Literal["dual", "single", "rdrop", "distil", "anchor", "sandwich"] = "dual"
     """A step's passes: two drawn widths; one; one width twice; two of which the wider only
     teaches; the widest and a drawn one; or the widest, teaching mostly the narrowest."""
